@@ -1,0 +1,110 @@
+import { ToolCallException } from '../protocol/exceptions.js';
+import type { JsonObject } from '../protocol/json.js';
+import { identifierText, notificationMessage } from '../protocol/messages.js';
+import type { Conversation } from './conversation.contract.js';
+import type { Client } from './exchange.js';
+
+/** What a request asks of a method. */
+export type McpCallKind = 'tool' | 'prompt' | 'resource' | 'completion' | 'subscription';
+
+/** One run of a user's method, as the framework types see it. */
+export class Call {
+  conversation: Conversation | undefined = undefined;
+  abortReason: Error | undefined = undefined;
+  /** Set when the method itself has returned, whatever interceptors make of it. */
+  hasReturned = false;
+  /** A continuation between two rounds. */
+  isSuspended = false;
+  /** Takes the place of progress notifications. */
+  onProgress: ((done: number, total?: number, message?: string) => void) | undefined = undefined;
+  private isOver = false;
+  private lastProgress = -Infinity;
+  private controller: AbortController | undefined = undefined;
+  private abortListeners: ((reason: Error) => void)[] = [];
+  private timer: NodeJS.Timeout | undefined = undefined;
+
+  constructor(
+    public client: Client,
+    readonly kind: McpCallKind,
+    readonly name: string,
+    readonly args: JsonObject,
+  ) {}
+
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.abortReason) this.controller.abort(this.abortReason);
+    return this.controller.signal;
+  }
+
+  requireConversation(): Conversation {
+    if (this.conversation) return this.conversation;
+    throw new Error(
+      'The client can be asked only from a tool, a prompt or a resource, not from a guard, a validator or a completion',
+    );
+  }
+
+  limitTo(timeout: number): void {
+    this.timer = setTimeout(
+      () => this.abort(new ToolCallException(`${this.name} timed out after ${timeout} ms`)),
+      timeout,
+    ).unref();
+  }
+
+  abort(reason: Error): void {
+    if (this.abortReason || this.isOver) return;
+    this.abortReason = reason;
+    for (const listener of this.abortListeners.splice(0)) listener(reason);
+    this.controller?.abort(reason);
+  }
+
+  onAbort(listener: (reason: Error) => void): void {
+    if (this.abortReason) listener(this.abortReason);
+    else this.abortListeners.push(listener);
+  }
+
+  /** Settles as the work does, or as soon as the call is aborted. */
+  race<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.onAbort(reject);
+      work.then(resolve, reject);
+    });
+  }
+
+  /** Moves a continuation to the request of its next round. */
+  resume(client: Client): void {
+    this.client = client;
+    this.isSuspended = false;
+    this.lastProgress = -Infinity;
+  }
+
+  end(): void {
+    this.isOver = true;
+    clearTimeout(this.timer);
+  }
+
+  notify(method: string, members: string): void {
+    if (this.isOver || this.isSuspended || this.abortReason) return;
+    this.client.exchange.channel.send(notificationMessage(method, members));
+  }
+
+  reportProgress(done: number, total: number | undefined, message: string | undefined): void {
+    if (this.onProgress) return this.onProgress(done, total, message);
+    const { meta, exchange, revision } = this.client;
+    const token = identifierText(meta.progressToken, 'progressToken', exchange.source);
+    // The specification wants each value larger than the last.
+    if (token === undefined || !Number.isFinite(done) || done <= this.lastProgress) return;
+    this.lastProgress = done;
+    const totalMember = Number.isFinite(total) ? `,"total":${total}` : '';
+    const messageMember =
+      message !== undefined && revision.progressMessage
+        ? `,"message":${JSON.stringify(String(message))}`
+        : '';
+    this.notify(
+      'notifications/progress',
+      `"progressToken":${token},"progress":${done}${totalMember}${messageMember}`,
+    );
+  }
+}
+
+/** Finds the call that a framework type serves: a fixed one, or the one in progress. */
+export type CallSource = () => Call;

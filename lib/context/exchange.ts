@@ -1,0 +1,59 @@
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { McpAuthInfo } from '../options/auth-options.js';
+import type { McpRequest } from '../options/module-options.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { Revision } from '../protocol/revisions.js';
+import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
+
+/** The way back to the client for what comes before a request's reply. It belongs to that one request. */
+export interface Channel {
+  /** False if the client takes nothing but the reply. */
+  readonly canStream: boolean;
+  readonly isClosed: boolean;
+  send(message: string): void;
+  /** Runs if the client goes away before the reply. */
+  onClose(listener: () => void): void;
+}
+
+export const NO_CHANNEL: Channel = { canStream: false, isClosed: false, send() {}, onClose() {} };
+
+/** What a transport knows of one incoming message. */
+export interface Exchange {
+  /** The message as it arrived, which no method can have changed. */
+  readonly source: string;
+  readonly channel: Channel;
+  readonly request: McpRequest;
+  readonly auth?: McpAuthInfo;
+  /** Only HTTP has these two. */
+  readonly headers?: IncomingHttpHeaders;
+  readonly response?: ServerResponse;
+}
+
+/** The client of one request, whatever its era. */
+export interface Client {
+  readonly exchange: Exchange;
+  readonly revision: Revision;
+  readonly info: Implementation | undefined;
+  readonly capabilities: ClientCapabilities;
+  readonly sessionId: string | undefined;
+  /** `undefined` asks for no messages. */
+  readonly logLevel: McpLogLevel | undefined;
+  readonly meta: JsonObject;
+}
+
+/** Enough of a request that guards written for HTTP deny, rather than crash. */
+export function standInRequest(identity?: Partial<McpRequest>): McpRequest {
+  const request = {
+    method: 'POST',
+    url: '/',
+    query: {},
+    params: {},
+    body: {},
+    cookies: {},
+    socket: {},
+    headers: {},
+    ...identity,
+  };
+  const header = (name: string): unknown => (request.headers as IncomingHttpHeaders)[name.toLowerCase()];
+  return Object.defineProperties(request, { get: { value: header }, header: { value: header } });
+}

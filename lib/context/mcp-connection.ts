@@ -1,0 +1,46 @@
+import type { McpAuthInfo } from '../options/auth-options.js';
+import type { McpRequest } from '../options/module-options.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { ProtocolEra, ProtocolVersion } from '../protocol/revisions.js';
+import type { ClientCapabilities, Implementation } from '../protocol/wire-types.js';
+import { CallBound } from './call-bound.js';
+
+/** Who is calling, and how. */
+export class McpConnection extends CallBound {
+  get era(): ProtocolEra {
+    return this.call().client.revision.era;
+  }
+
+  get protocolVersion(): ProtocolVersion {
+    return this.call().client.revision.version;
+  }
+
+  /** What the client calls itself. Never use it for security. */
+  get clientInfo(): Implementation | undefined {
+    return this.call().client.info;
+  }
+
+  get capabilities(): ClientCapabilities {
+    return this.call().client.capabilities;
+  }
+
+  /** `undefined` for a client without a session. */
+  get sessionId(): string | undefined {
+    return this.call().client.sessionId;
+  }
+
+  /** The HTTP adapter's request, or a stand-in over stdio and in a task. */
+  get request(): McpRequest {
+    return this.call().client.exchange.request;
+  }
+
+  /** The verified token, when the `auth` option is set. */
+  get auth(): McpAuthInfo | undefined {
+    return this.call().client.exchange.auth;
+  }
+
+  /** The request's `_meta`. */
+  get meta(): JsonObject {
+    return this.call().client.meta;
+  }
+}

@@ -1,0 +1,31 @@
+import type { MaybePromise } from '../protocol/json.js';
+import { ClientAsker } from './client-asker.js';
+import type { InteractionAnswer, InteractionRequest } from './question-types.js';
+import { batchQuestions } from './questions.js';
+
+/** Batches questions, and keeps side effects from repeating when a method is replayed. */
+export class McpInteractions extends ClientAsker {
+  /** The same in every round of a call: use it as an idempotency key. */
+  get callId(): string {
+    return this.call().requireConversation().callId;
+  }
+
+  /** Asks several questions in one round, under these keys. */
+  all<const Requests extends Record<string, InteractionRequest>>(
+    requests: Requests,
+  ): Promise<{ [Key in keyof Requests]: InteractionAnswer<Requests[Key]> }> {
+    return this.start(async (call) => {
+      const conversation = call.requireConversation();
+      const answers = batchQuestions(call, requests).map(async ([key, question]) => [
+        key,
+        await question.resolve(conversation.keyFor(key, question.identity)),
+      ]);
+      return Object.fromEntries(await Promise.all(answers));
+    });
+  }
+
+  /** Runs the step in one round only. Its result is kept as JSON, so a `Date` comes back as a string. */
+  once<Result>(key: string, step: () => MaybePromise<Result>): Promise<Result> {
+    return this.start((call) => call.requireConversation().once(key, step) as Promise<Result>);
+  }
+}

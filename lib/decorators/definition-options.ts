@@ -1,0 +1,78 @@
+import type { MrtrMode } from '../options/module-options.js';
+import type { ClientFeature } from '../protocol/client-features.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { CacheScope, ContentAnnotations, Icon, ToolAnnotations } from '../protocol/wire-types.js';
+import type { SchemaSource, TypeReference } from '../schema/value-options.js';
+
+/** What tools, prompts and resources have in common. */
+export interface DefinitionOptions {
+  /** Default: the method's name. */
+  name?: string;
+  title?: string;
+  description?: string;
+  icons?: Icon[];
+  /** Published as `_meta`. */
+  meta?: JsonObject;
+  /** OAuth scopes that the caller's token must have. Needs the `auth` option. */
+  scopes?: readonly string[];
+  /** Refuses a client that lacks one of these before the method runs. */
+  requires?: readonly ClientFeature[];
+  /** Milliseconds after which the call is cancelled and the client told why. */
+  timeout?: number;
+  /** Overrides the server's `mrtrMode`. */
+  mrtrMode?: MrtrMode;
+}
+
+/** The options of `@Tool`. */
+export interface ToolOptions extends DefinitionOptions {
+  annotations?: ToolAnnotations;
+  /** Default: from the method's parameters. */
+  inputSchema?: SchemaSource;
+  /** The result is cut down to these fields, validated, and sent as structured content. */
+  outputSchema?: SchemaSource | TypeReference;
+  /** On a controller route: exposes it although some of its middleware does not cover the endpoint. */
+  skipMiddleware?: boolean;
+}
+
+/** The options of `@Prompt`. */
+export interface PromptOptions extends DefinitionOptions {
+  /** Default: from the method's parameters. */
+  inputSchema?: SchemaSource;
+}
+
+/** What resources and resource templates have in common. */
+export interface ReadableOptions extends DefinitionOptions {
+  mimeType?: string;
+  annotations?: ContentAnnotations;
+  /** Overrides the server's `cacheTtl`. */
+  cacheTtl?: number;
+  /** Overrides the server's `cacheScope`. */
+  cacheScope?: CacheScope;
+}
+
+/** The options of `@Resource`. */
+export interface ResourceOptions extends ReadableOptions {
+  uri: string;
+  /** In bytes. */
+  size?: number;
+}
+
+/** The options of `@ResourceTemplate`. */
+export interface ResourceTemplateOptions extends ReadableOptions {
+  /** An RFC 6570 template, such as `shop://items/{id}{?fields}`. */
+  uriTemplate: string;
+}
+
+/** The argument that a `@Complete` method suggests values for. */
+export type CompleteOptions = { argument: string } & ({ prompt: string } | { uriTemplate: string });
+
+/** An error class, abstract or not. */
+export type ErrorClass = abstract new (...args: never[]) => unknown;
+
+/** Which errors `@WrapBusinessError` shows to the client. Subclasses match. */
+export interface WrapBusinessErrorOptions {
+  /** Default: every error. */
+  only?: ErrorClass | readonly ErrorClass[];
+  /** Wins over `only`. */
+  unless?: ErrorClass | readonly ErrorClass[];
+}

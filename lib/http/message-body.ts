@@ -1,0 +1,37 @@
+import type { IncomingMessage } from 'node:http';
+import getRawBody from 'raw-body';
+import { invalidRequest, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+
+const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function checkBodyHeaders({ headers }: IncomingMessage): void {
+  if (!JSON_TYPE.test(headers['content-type'] ?? ''))
+    throw invalidRequest('Content-Type must be application/json', 415);
+  if ((headers['content-encoding'] ?? 'identity') !== 'identity')
+    throw invalidRequest('Content-Encoding is not supported: send the body uncompressed', 415);
+}
+
+export async function readBytes(request: IncomingMessage, limit: number): Promise<Buffer> {
+  try {
+    return await getRawBody(request, { limit, length: request.headers['content-length'] });
+  } catch (error) {
+    // A client that is still sending would not read the refusal.
+    request.resume();
+    throw (error as { status?: number }).status === 413
+      ? tooLarge(limit)
+      : invalidRequest('The body did not arrive whole');
+  }
+}
+
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new ProtocolError(McpErrorCode.ParseError, 'Parse error: the message is not UTF-8', 400);
+  }
+}
+
+export function tooLarge(limit: number): ProtocolError {
+  return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 413);
+}

@@ -1,0 +1,94 @@
+export {
+  getMcpNotifierToken,
+  getMcpRegistryToken,
+  InjectMcpNotifier,
+  InjectMcpRegistry,
+} from './injection.js';
+export { McpModule, type McpModuleAsyncOptions, type McpOptionsFactory } from './mcp.module.js';
+export type { McpAuthInfo, McpAuthOptions, McpTokenVerifier } from './options/auth-options.js';
+export type {
+  McpCaller,
+  McpDefinition,
+  McpModuleExtras,
+  McpModuleOptions,
+  McpRequest,
+  MrtrMode,
+} from './options/module-options.js';
+
+export type {
+  CompleteOptions,
+  PromptOptions,
+  ResourceOptions,
+  ResourceTemplateOptions,
+  ToolOptions,
+  WrapBusinessErrorOptions,
+} from './decorators/definition-options.js';
+export { McpProperty } from './decorators/mcp-property.decorator.js';
+export {
+  Complete,
+  McpInputSchema,
+  Prompt,
+  Resource,
+  ResourceTemplate,
+  Tool,
+  WrapBusinessError,
+} from './decorators/method.decorators.js';
+export {
+  McpContext,
+  PromptArg,
+  PromptArgs,
+  ResourceArg,
+  ResourceArgs,
+  ToolArg,
+  ToolArgs,
+} from './decorators/parameter.decorators.js';
+export type { McpValueOptions, SchemaSource, TypeReference } from './schema/value-options.js';
+
+export type { Completions } from './results/completion-results.js';
+export { Content, ToolResult } from './results/content.js';
+export type { PromptMessage } from './results/prompt-results.js';
+export {
+  CallCancelledException,
+  InputRequiredException,
+  isInputRequired,
+  McpErrorCode,
+  McpException,
+  ToolCallException,
+  UrlElicitationRequiredException,
+} from './protocol/exceptions.js';
+
+export { Cancellation } from './context/cancellation.js';
+export { Elicitation } from './context/elicitation.js';
+export type { InputResponses } from './context/input-responses.js';
+export { McpConnection } from './context/mcp-connection.js';
+export { McpExecutionContext } from './context/mcp-execution-context.js';
+export { McpInteractions } from './context/mcp-interactions.js';
+export { McpLog } from './context/mcp-log.js';
+export { Progress } from './context/progress.js';
+export type {
+  FormAnswer,
+  FormOptions,
+  InteractionRequest,
+  SamplingAnswer,
+  SamplingOptions,
+  UrlAnswer,
+  UrlOptions,
+} from './context/question-types.js';
+export { Roots } from './context/roots.js';
+export { Sampling } from './context/sampling.js';
+
+export { type McpHandler, type McpHandlerContext, McpRegistry } from './registry/mcp-registry.js';
+export { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
+export { McpNotifier } from './server/notifications/mcp-notifier.js';
+
+export type { ProtocolEra, ProtocolVersion } from './protocol/revisions.js';
+export type {
+  ClientCapabilities,
+  JsonSchema,
+  McpLogLevel,
+  Root,
+  SamplingMessage,
+  ToolAnnotations,
+} from './protocol/wire-types.js';
+export { MemoryMcpStore } from './store/memory.store.js';
+export type { McpStore, ServerStore, SessionRecord } from './store/store.contract.js';

@@ -1,0 +1,80 @@
+import type { Call } from '../context/call.js';
+import type { Client } from '../context/exchange.js';
+import { readAnswer } from '../protocol/answers.js';
+import { getOwn, type JsonObject } from '../protocol/json.js';
+import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { BaseConversation } from './base.conversation.js';
+import { Pause } from './replay.conversation.js';
+
+interface OpenQuestion {
+  readonly request: InputRequest;
+  readonly slot: string;
+  resolve(answer: unknown): void;
+  reject(reason: Error): void;
+}
+
+/** Keeps the method suspended in this process between rounds, so that it runs once. */
+export class ContinuationConversation extends BaseConversation {
+  readonly isLive: boolean = false;
+  private readonly open = new Map<string, OpenQuestion>();
+  private outcome: Promise<MethodResult> | undefined;
+  private wake: (() => void) | undefined;
+
+  /** `reserve` throws if no more calls may be suspended. */
+  constructor(
+    call: Call,
+    maxRounds: number,
+    private readonly reserve: (conversation: ContinuationConversation) => void,
+  ) {
+    super(call, maxRounds);
+    call.onAbort((reason) => {
+      for (const question of this.open.values()) question.reject(reason);
+      this.open.clear();
+    });
+  }
+
+  get hasOpenQuestions(): boolean {
+    return this.open.size > 0;
+  }
+
+  start(run: () => Promise<MethodResult>): Promise<MethodResult | Pause> {
+    this.outcome = this.call.race(this.drive(run));
+    return this.finishRound();
+  }
+
+  resume(client: Client, responses: JsonObject): Promise<MethodResult | Pause> {
+    const answers = [...this.open]
+      .filter(([key]) => getOwn(responses, key) != null)
+      .map(([key, question]) => ({
+        key,
+        question,
+        answer: readAnswer(question.request.method, responses[key]),
+      }));
+    this.call.resume(client);
+    for (const { key, question, answer } of answers) {
+      this.open.delete(key);
+      question.resolve(answer);
+    }
+    this.pauseSoon();
+    return this.finishRound();
+  }
+
+  protected obtain(key: string, request: InputRequest, slot: string): Promise<unknown> {
+    this.reserve(this);
+    this.pauseSoon();
+    return new Promise((resolve, reject) => this.open.set(key, { request, slot, resolve, reject }));
+  }
+
+  /** Waits a turn of the event loop, so that questions started together go out together. */
+  private pauseSoon(): void {
+    setImmediate(() => this.open.size > 0 && this.wake?.());
+  }
+
+  private async finishRound(): Promise<MethodResult | Pause> {
+    const result = await Promise.race([this.outcome!, new Promise<void>((resolve) => (this.wake = resolve))]);
+    if (result) return result;
+    this.countRound();
+    this.call.isSuspended = true;
+    return Pause.of(this.open);
+  }
+}

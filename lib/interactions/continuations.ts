@@ -1,0 +1,114 @@
+import type { Call } from '../context/call.js';
+import type { Settings } from '../options/settings.js';
+import { invalidParams, McpErrorCode, ProtocolError, ToolCallException } from '../protocol/exceptions.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MethodResult } from '../protocol/wire-types.js';
+import { ContinuationConversation } from './continuation.conversation.js';
+import { Pause } from './replay.conversation.js';
+
+/** Names one round of a suspended call. */
+export interface ContinuationTicket {
+  readonly owner: string;
+  readonly callId: string;
+  readonly round: number;
+}
+
+export interface Suspension {
+  readonly pause: Pause;
+  readonly ticket: ContinuationTicket;
+}
+
+interface Entry {
+  readonly conversation: ContinuationConversation;
+  expiry?: NodeJS.Timeout;
+}
+
+/** The calls that are suspended in this process: capped, and freed when their client does not come back. */
+export class Continuations {
+  private readonly entries = new Map<string, Entry>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly instanceId: string,
+  ) {}
+
+  get size(): number {
+    return this.entries.size;
+  }
+
+  start(call: Call, run: () => Promise<MethodResult>): Promise<MethodResult | Suspension> {
+    const conversation = new ContinuationConversation(call, this.settings.maxRounds, (asking) =>
+      this.reserve(asking),
+    );
+    return this.settle(conversation, conversation.start(run));
+  }
+
+  /** `round` is the call that stands for this round's request, and whose guards have passed. */
+  resume(
+    { callId, round: expected }: ContinuationTicket,
+    round: Call,
+    responses: JsonObject,
+  ): Promise<MethodResult | Suspension> {
+    const entry = this.entries.get(callId);
+    if (!entry)
+      throw invalidParams(
+        'This call is over: it has finished, or it waited longer than continuationTimeout. Start it again.',
+      );
+    const { conversation } = entry;
+    if (!conversation.call.isSuspended || conversation.memory.round !== expected)
+      throw invalidParams('requestState has been used already');
+    const outcome = conversation.resume(round.client, responses);
+    clearTimeout(entry.expiry);
+    round.onAbort((reason) => conversation.call.abort(reason));
+    return this.settle(conversation, outcome);
+  }
+
+  abortSuspended(reason: Error): void {
+    for (const { conversation } of this.entries.values())
+      if (conversation.call.isSuspended) this.free(conversation, reason);
+  }
+
+  private reserve(conversation: ContinuationConversation): void {
+    const { maxContinuations } = this.settings;
+    if (this.entries.has(conversation.callId)) return;
+    if (maxContinuations > 0 && this.entries.size >= maxContinuations) {
+      throw new ProtocolError(
+        McpErrorCode.InternalError,
+        `Too many calls are waiting for an answer: the limit is ${maxContinuations} (maxContinuations). Try again later.`,
+      );
+    }
+    this.entries.set(conversation.callId, { conversation });
+  }
+
+  private async settle(
+    conversation: ContinuationConversation,
+    round: Promise<MethodResult | Pause>,
+  ): Promise<MethodResult | Suspension> {
+    try {
+      const outcome = await round;
+      if (!(outcome instanceof Pause)) return outcome;
+      const { callId, memory } = conversation;
+      const { continuationTimeout } = this.settings;
+      const expire = (): void =>
+        this.free(
+          conversation,
+          new ToolCallException(`The client did not answer within ${continuationTimeout} ms`),
+        );
+      this.entries.get(callId)!.expiry = setTimeout(expire, continuationTimeout).unref();
+      return { pause: outcome, ticket: { owner: this.instanceId, callId, round: memory.round } };
+    } finally {
+      if (!conversation.call.isSuspended)
+        this.free(
+          conversation,
+          conversation.hasOpenQuestions ? new ToolCallException('The call is over') : undefined,
+        );
+    }
+  }
+
+  private free({ call, memory }: ContinuationConversation, reason: Error | undefined): void {
+    clearTimeout(this.entries.get(memory.callId ?? '')?.expiry);
+    this.entries.delete(memory.callId ?? '');
+    if (reason) call.abort(reason);
+    call.end();
+  }
+}

@@ -1,0 +1,96 @@
+import type { Call } from '../context/call.js';
+import { readAnswer } from '../protocol/answers.js';
+import { InputRequiredException } from '../protocol/exceptions.js';
+import { getOwn, type JsonObject, type MaybePromise } from '../protocol/json.js';
+import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { BaseConversation, type Memory } from './base.conversation.js';
+
+/** The questions of one round, by key: enough to recognize their answers. */
+export type Asked = Record<string, { slot: string; method: InputRequest['method'] }>;
+
+export class Pause {
+  constructor(
+    readonly requests: Record<string, InputRequest>,
+    readonly asked: Asked,
+  ) {}
+
+  static of(questions: Iterable<[string, { request: InputRequest; slot: string }]>): Pause {
+    const open = [...questions];
+    return new Pause(
+      Object.fromEntries(open.map(([key, { request }]) => [key, request])),
+      Object.fromEntries(open.map(([key, { request, slot }]) => [key, { slot, method: request.method }])),
+    );
+  }
+}
+
+/** Takes the answers to what was asked into memory. Other keys are dropped. */
+export function remember(memory: Memory, asked: Asked, responses: JsonObject): void {
+  for (const [key, { slot, method }] of Object.entries(asked)) {
+    const response = getOwn(responses, key);
+    if (response != null) memory.answers[slot] = readAnswer(method, response);
+  }
+}
+
+/** Ends the run at an open question. The next run starts afresh, and finds the answer in memory. */
+export class ReplayConversation extends BaseConversation {
+  readonly isLive: boolean = false;
+  private open: Map<string, { request: InputRequest; slot: string }> | undefined = undefined;
+  private unwinding: Promise<never> | undefined = undefined;
+
+  /** `unclaimed` are the answers of a retry that came without a state. */
+  constructor(
+    call: Call,
+    maxRounds: number,
+    memory?: Memory,
+    private readonly unclaimed?: JsonObject,
+  ) {
+    super(call, maxRounds, memory);
+  }
+
+  async conduct(run: () => Promise<MethodResult>): Promise<MethodResult | Pause> {
+    try {
+      const result = await this.drive(run);
+      if (!this.isPaused) return result;
+    } catch (error) {
+      if (!this.isPaused) throw error;
+    }
+    if (this.call.hasReturned) {
+      throw new Error(
+        'The method caught the pause of a question and returned. It may have acted already, so it is not replayed. ' +
+          "Rethrow when isInputRequired(error), or use mrtrMode: 'continuation'.",
+      );
+    }
+    await Promise.allSettled(this.steps?.values() ?? []);
+    this.countRound();
+    return Pause.of(this.open ?? []);
+  }
+
+  protected async obtain(key: string, request: InputRequest, slot: string): Promise<unknown> {
+    const isChosen = this.keysInUse?.get(key) ?? true;
+    const volunteered = this.unclaimed && isChosen ? getOwn(this.unclaimed, key) : undefined;
+    if (volunteered != null) {
+      delete this.unclaimed![key];
+      return volunteered;
+    }
+    if (!this.isPaused) (this.open ??= new Map()).set(key, { request, slot });
+    return this.pause();
+  }
+
+  protected override runStep(key: string, step: () => MaybePromise<unknown>): Promise<string | undefined> {
+    return this.unwinding ?? super.runStep(key, step);
+  }
+
+  protected override passTurn(): Promise<void> {
+    return this.pause();
+  }
+
+  /** Waits a turn of the event loop, so that questions started together go out together. */
+  protected pause(): Promise<never> {
+    return (this.unwinding ??= new Promise((_resolve, reject) =>
+      setImmediate(() => {
+        this.isPaused = true;
+        reject(new InputRequiredException());
+      }),
+    ));
+  }
+}

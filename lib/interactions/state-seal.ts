@@ -1,0 +1,64 @@
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { invalidParams, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { LIMITS } from '../protocol/limits.js';
+
+/** Format 1: `v1.` and the base64url of nonce, ciphertext and tag. The plaintext is JSON. */
+const PREFIX = 'v1.';
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const KEY_BYTES = 32;
+
+/** Encrypts what travels through the client. `binding` is authenticated with it, but does not travel. */
+export class StateSeal {
+  readonly #keys: Buffer[];
+
+  constructor(secrets: readonly string[] | undefined) {
+    const derive = (secret: string): Buffer =>
+      Buffer.from(hkdfSync('sha256', secret, '', 'nest-mcp-server request state v1', KEY_BYTES));
+    this.#keys = secrets?.map(derive) ?? [randomBytes(KEY_BYTES)];
+  }
+
+  seal(content: object, binding: string): string {
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv(CIPHER, this.#keys[0]!, nonce).setAAD(Buffer.from(binding));
+    const bytes = Buffer.concat([
+      nonce,
+      cipher.update(JSON.stringify(content)),
+      cipher.final(),
+      cipher.getAuthTag(),
+    ]);
+    const state = PREFIX + bytes.toString('base64url');
+    if (state.length <= LIMITS.requestStateBytes) return state;
+    throw new ProtocolError(
+      McpErrorCode.InternalError,
+      `The answers and once() results of this call are past the requestState limit of ${LIMITS.requestStateBytes} bytes`,
+    );
+  }
+
+  open(state: unknown, binding: string): unknown {
+    if (typeof state !== 'string') throw invalidParams('requestState must be a string');
+    if (state.length > LIMITS.requestStateBytes)
+      throw invalidParams(`requestState is past the limit of ${LIMITS.requestStateBytes} bytes`);
+    const bytes = Buffer.from(state.slice(PREFIX.length), 'base64url');
+    // The decoder skips stray characters, so that many texts give the same bytes.
+    const isCanonical =
+      state === PREFIX + bytes.toString('base64url') && bytes.length > NONCE_BYTES + TAG_BYTES;
+    for (const key of isCanonical ? this.#keys : []) {
+      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, NONCE_BYTES), {
+        authTagLength: TAG_BYTES,
+      });
+      decipher.setAAD(Buffer.from(binding)).setAuthTag(bytes.subarray(-TAG_BYTES));
+      const plaintext = decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES));
+      try {
+        decipher.final();
+      } catch {
+        continue;
+      }
+      return JSON.parse(plaintext.toString());
+    }
+    throw invalidParams(
+      'requestState is not valid: it was changed, belongs to another call or caller, or was sealed with another requestStateSecret',
+    );
+  }
+}

@@ -1,0 +1,188 @@
+import type { ArgumentsHost, CanActivate, NestInterceptor, PipeTransform, Type } from '@nestjs/common';
+import {
+  EXCEPTION_FILTERS_METADATA,
+  GUARDS_METADATA,
+  INTERCEPTORS_METADATA,
+  PIPES_METADATA,
+} from '@nestjs/common/constants.js';
+import {
+  type ApplicationConfig,
+  type ContextId,
+  ContextIdFactory,
+  type ExternalContextCreator,
+  type ModuleRef,
+} from '@nestjs/core';
+import type { ExternalExceptionFilterContext } from '@nestjs/core/exceptions/external-exception-filter-context.js';
+import type { GuardsConsumer, GuardsContextCreator } from '@nestjs/core/guards/index.js';
+import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
+import type { Injector } from '@nestjs/core/injector/injector.js';
+import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import type { InterceptorsConsumer, InterceptorsContextCreator } from '@nestjs/core/interceptors/index.js';
+import type { PipesContextCreator } from '@nestjs/core/pipes/index.js';
+import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
+import type { WrapBusinessErrorOptions } from '../decorators/definition-options.js';
+import { BUSINESS_ERRORS } from '../decorators/metadata.js';
+import { BusinessErrorInterceptor } from './business-error.interceptor.js';
+import type { MethodHost } from './method-host.js';
+import type { Parameter } from './parameter.js';
+
+/**
+ * The parts of Nest's `ExternalContextCreator`. Its `create` fuses them into one function, but guards must also
+ * run alone (for completions, subscriptions and later rounds), and it cannot be told which module a method is in.
+ */
+export interface NestParts {
+  readonly guardsContextCreator: GuardsContextCreator;
+  readonly guardsConsumer: GuardsConsumer;
+  readonly interceptorsContextCreator: InterceptorsContextCreator;
+  readonly interceptorsConsumer: InterceptorsConsumer;
+  readonly pipesContextCreator: PipesContextCreator;
+  readonly filtersContextCreator: ExternalExceptionFilterContext;
+}
+
+export interface Filter {
+  readonly exceptionMetatypes: readonly Type[];
+  func(error: unknown, host: ArgumentsHost): unknown;
+}
+
+/** A method's instance and its enhancers: built once for a singleton, else for each call. */
+export interface Chain {
+  readonly instance: object;
+  readonly guards: CanActivate[];
+  readonly interceptors: NestInterceptor[];
+  readonly filters: readonly Filter[];
+  /** For each parameter. */
+  readonly pipes: readonly (readonly PipeTransform[])[];
+}
+
+const SUBTYPES = [
+  [GUARDS_METADATA, 'guard'],
+  [INTERCEPTORS_METADATA, 'interceptor'],
+  [PIPES_METADATA, 'pipe'],
+  [EXCEPTION_FILTERS_METADATA, 'filter'],
+] as const;
+
+const isScoped = (wrapper: InstanceWrapper): boolean =>
+  wrapper.isTransient || !wrapper.isDependencyTreeStatic();
+
+/** Resolves guards, pipes, interceptors and filters as Nest does for a route. */
+export class Enhancers {
+  readonly parts: NestParts;
+  private readonly injector: Injector;
+
+  constructor(
+    creator: ExternalContextCreator,
+    private readonly config: ApplicationConfig,
+    private readonly moduleRef: ModuleRef,
+  ) {
+    this.parts = creator as unknown as NestParts;
+    this.injector = (moduleRef as unknown as { injector: Injector }).injector;
+  }
+
+  /** The chain itself if nothing in it is scoped, else a function that builds it for a request. */
+  async prepare(
+    host: MethodHost,
+    parameters: readonly Parameter[],
+  ): Promise<Chain | ((request: object) => Promise<Chain>)> {
+    const { config } = this;
+    const scoped = [
+      ...[
+        config.getGlobalRequestGuards(),
+        config.getGlobalRequestInterceptors(),
+        config.getGlobalRequestPipes(),
+        config.getGlobalRequestFilters(),
+      ].flat(),
+      ...(await this.registerLocal(host, parameters)).filter(isScoped),
+    ] as InstanceWrapper[];
+    const { wrapper, module } = host;
+    const isHostScoped = !!wrapper && isScoped(wrapper);
+    if (scoped.length === 0 && !isHostScoped)
+      return this.build(host, host.instance, parameters, STATIC_CONTEXT, wrapper?.id);
+
+    const inquirer = wrapper ?? module.providers.get(module.metatype)!;
+    const collection = module.controllers.has(inquirer.token) ? module.controllers : module.providers;
+    const isDurable = [inquirer, ...scoped].every(
+      (item) => item.isDependencyTreeStatic() || item.isDependencyTreeDurable(),
+    );
+    // Nest loads scoped global enhancers for controllers only, and skips those that are not loaded.
+    const enhancerHolder = { getEnhancersMetadata: () => scoped } as InstanceWrapper;
+    return async (request) => {
+      const contextId = this.enterContext(request, isDurable);
+      const instance = isHostScoped
+        ? await this.injector.loadPerContext(host.instance, module, collection, contextId, inquirer)
+        : host.instance;
+      await this.injector.loadEnhancersPerContext(enhancerHolder, contextId, inquirer);
+      return this.build(host, instance, parameters, contextId, inquirer.id);
+    };
+  }
+
+  /** Nest finds enhancer classes only on class providers, and would silently skip the guard of a factory's or a value's. */
+  private async registerLocal(
+    { module, classRef, method }: MethodHost,
+    parameters: readonly Parameter[],
+  ): Promise<InstanceWrapper[]> {
+    const wrappers: InstanceWrapper[] = [];
+    for (const [key, subtype] of SUBTYPES) {
+      const ofParameters = subtype === 'pipe' ? parameters.flatMap(({ piping }) => piping?.pipes ?? []) : [];
+      for (const enhancer of [
+        Reflect.getMetadata(key, classRef),
+        Reflect.getMetadata(key, method),
+        ofParameters,
+      ].flat() as unknown[]) {
+        if (typeof enhancer !== 'function') continue;
+        if (!module.injectables.has(enhancer)) {
+          module.addInjectable(enhancer as Type, subtype);
+          this.injector.loadPrototype(module.injectables.get(enhancer)!, module.injectables);
+          await this.injector.loadInjectable(module.injectables.get(enhancer)!, module);
+        }
+        wrappers.push(module.injectables.get(enhancer)!);
+      }
+    }
+    return wrappers;
+  }
+
+  private enterContext(request: object, isDurable: boolean): ContextId {
+    const isView = Object.hasOwn(request, REQUEST_CONTEXT_ID);
+    const contextId = ContextIdFactory.getByRequest(request, isView ? [] : ['raw']);
+    const isNew = !(request as Record<symbol, unknown>)[REQUEST_CONTEXT_ID];
+    if (isNew) Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: contextId });
+    if (isNew || !isDurable) {
+      this.moduleRef.registerRequestByContextId(
+        isDurable ? (contextId.payload ?? request) : Object.assign(request, contextId.payload),
+        contextId,
+      );
+    }
+    return contextId;
+  }
+
+  private build(
+    host: MethodHost,
+    instance: object,
+    parameters: readonly Parameter[],
+    contextId: ContextId,
+    inquirerId: string | undefined,
+  ): Chain {
+    const { guardsContextCreator, interceptorsContextCreator, pipesContextCreator, filtersContextCreator } =
+      this.parts;
+    const place = [instance, host.method as () => void, host.module.token, contextId, inquirerId] as const;
+    const business = (Reflect.getMetadata(BUSINESS_ERRORS, host.method) ??
+      Reflect.getMetadata(BUSINESS_ERRORS, host.classRef)) as WrapBusinessErrorOptions | undefined;
+    const sharedPipes = pipesContextCreator.create(...place);
+    return {
+      instance,
+      pipes: parameters.map(({ piping }) => {
+        if (!piping) return [];
+        const pipes = [
+          ...sharedPipes,
+          ...pipesContextCreator.createConcreteContext([...piping.pipes], contextId, inquirerId),
+        ];
+        return piping.arrange?.(pipes) ?? pipes;
+      }),
+      guards: guardsContextCreator.create(...place),
+      interceptors: [
+        ...interceptorsContextCreator.create(...place),
+        ...(business ? [new BusinessErrorInterceptor(business)] : []),
+      ],
+      filters: (filtersContextCreator.create(...place) as unknown as { filters: Filter[] }).filters,
+    };
+  }
+}

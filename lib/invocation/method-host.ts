@@ -1,0 +1,23 @@
+import type { Type } from '@nestjs/common';
+import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import type { Module } from '@nestjs/core/injector/module.js';
+import type { MethodMetadata } from '../decorators/metadata.js';
+
+/** A decorated method, and where in the app it lives. */
+export interface MethodHost {
+  readonly module: Module;
+  /** `undefined` for a definition that was added at run time. */
+  readonly wrapper: InstanceWrapper | undefined;
+  /** For a scoped provider, only a placeholder of the right class. */
+  readonly instance: object;
+  readonly classRef: Type;
+  /** The prototype that declares the method, which may be a base class's. */
+  readonly owner: object;
+  readonly methodName: string;
+  readonly method: (...args: unknown[]) => unknown;
+  readonly metadata: MethodMetadata;
+}
+
+export function describeHost({ classRef, methodName }: MethodHost): string {
+  return `${classRef.name}.${methodName}`;
+}

@@ -1,0 +1,139 @@
+import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit, Optional } from '@nestjs/common';
+import {
+  ApplicationConfig,
+  DiscoveryService,
+  ExternalContextCreator,
+  HttpAdapterHost,
+  ModuleRef,
+  ModulesContainer,
+} from '@nestjs/core';
+import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import { AmbientCall, type FrameworkType } from './context/framework-types.js';
+import { HttpEndpoint } from './http/http-endpoint.js';
+import { Enhancers } from './invocation/enhancers.js';
+import { logger } from './invocation/internal-errors.js';
+import { McpServers } from './mcp-core.module.js';
+import { ProblemList } from './protocol/exceptions.js';
+import { DefinitionCompiler } from './registry/definition-compiler.js';
+import { explore } from './registry/explorer.js';
+import { McpRegistry } from './registry/mcp-registry.js';
+import { scanMethods } from './registry/method-scanner.js';
+import type { MountedLayer } from './registry/routes/middleware-coverage.js';
+import { RouteTools } from './registry/routes/route-tools.js';
+import { McpServer } from './server/mcp-server.js';
+
+const KIND_NAMES = {
+  tool: 'tool',
+  prompt: 'prompt',
+  resource: 'resource',
+  resourceTemplate: 'resource template',
+} as const;
+
+/** Joins one server to the app: its definitions, its enhancers and its HTTP adapter. */
+@Injectable()
+export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
+  readonly registry: McpRegistry;
+  private readonly compiler: DefinitionCompiler;
+  private mounted: MountedLayer[] | undefined;
+
+  constructor(
+    @Inject(McpServer) private readonly server: McpServer,
+    @Inject(McpServers) private readonly servers: McpServers,
+    @Inject(AmbientCall) ambient: AmbientCall,
+    @Inject(DiscoveryService) private readonly discovery: DiscoveryService,
+    @Inject(ModulesContainer) private readonly modules: ModulesContainer,
+    @Inject(ApplicationConfig) private readonly config: ApplicationConfig,
+    @Inject(ExternalContextCreator) creator: ExternalContextCreator,
+    @Inject(ModuleRef) moduleRef: ModuleRef,
+    @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
+    @Optional() @Inject(HttpEndpoint) private readonly endpoint: HttpEndpoint | undefined,
+  ) {
+    const overrideOf = (type: FrameworkType): unknown => {
+      const provided: unknown = moduleRef.get(type, { strict: false });
+      return provided === ambient.singletonOf(type) ? undefined : provided;
+    };
+    this.compiler = new DefinitionCompiler(
+      server.settings,
+      { requestReader: new RouteParamsFactory(config), overrideOf },
+      new Enhancers(creator, config, moduleRef),
+    );
+    const ownModule = [...modules.values()].find(
+      (module) => module.providers.get(McpServer)?.instance === server,
+    )!;
+    this.registry = new McpRegistry(server.catalog, this.compiler, ownModule);
+    servers.add(server);
+    // The adapter is set before main.ts adds anything to it, so the gate comes first.
+    adapterHost.init$.subscribe(() => adapterHost.httpAdapter && endpoint?.install(adapterHost.httpAdapter));
+  }
+
+  /** Notes what main.ts has mounted on Express, before Nest adds the middleware of modules. */
+  noteMountedMiddleware(): void {
+    const adapter = this.adapterHost.httpAdapter;
+    if (adapter?.getType() === 'express')
+      this.mounted ??= [...adapter.getInstance<{ router: { stack: MountedLayer[] } }>().router.stack];
+  }
+
+  async onModuleInit(): Promise<void> {
+    const { server, config, modules, compiler } = this;
+    this.checkAmongServers();
+    server.access.hasGlobalGuards =
+      config.getGlobalGuards().length + config.getGlobalRequestGuards().length > 0;
+    const routes = new RouteTools({
+      config,
+      modules,
+      mounted: this.mounted ?? [],
+      endpoint: this.endpoint?.address,
+      kit: compiler.kit,
+    });
+    await explore(
+      scanMethods(this.discovery, server.settings.extras.include),
+      server.catalog,
+      compiler,
+      routes,
+    );
+    await server.start();
+    this.announce();
+  }
+
+  onApplicationShutdown(): void {
+    this.endpoint?.close();
+  }
+
+  private checkAmongServers(): void {
+    const problems = new ProblemList();
+    const { serverId, extras } = this.server.settings;
+    const others = [...this.servers].filter((other) => other !== this.server).map((other) => other.settings);
+    const trim = (path: unknown): string =>
+      String(path)
+        .replace(/^\/|\/$/g, '')
+        .toLowerCase();
+    if (others.length > 0 && !(extras.serverId && extras.include))
+      problems.add('with several servers in one app, each must give serverId and include');
+    if (others.some((other) => other.serverId === serverId))
+      problems.add(`the serverId "${serverId}" is used twice`);
+    if (extras.path !== false && others.some((other) => trim(other.extras.path) === trim(extras.path)))
+      problems.add(`the path "${extras.path}" is used twice`);
+    for (const included of extras.include ?? []) {
+      if (![...this.modules.values()].some(({ metatype }) => metatype === included))
+        problems.add(`include names ${included.name}, which no module imports`);
+    }
+    problems.report('McpModule cannot start');
+  }
+
+  private announce(): void {
+    const { settings, catalog } = this.server;
+    const counts = Object.entries(KIND_NAMES).map(([kind, name]) => {
+      const { length } = catalog.list(kind as keyof typeof KIND_NAMES);
+      return `${length} ${name}${length === 1 ? '' : 's'}`;
+    });
+    const path = this.adapterHost.httpAdapter && this.endpoint?.address.paths[0];
+    logger.log(
+      `Serving ${settings.serverName} ${path ? `at ${path}` : 'without HTTP'}: ${counts.join(', ')}`,
+    );
+    if (path && !settings.requestStateSecret && settings.protocolVersions.includes('2026-07-28')) {
+      logger.warn(
+        'No requestStateSecret is set, so a random one is used. That suits a single instance only, and a restart ends the calls that wait for an answer.',
+      );
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { Global, Inject, Module, type OnModuleInit } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { AmbientCall, FRAMEWORK_TYPES } from './context/framework-types.js';
+import type { McpServer } from './server/mcp-server.js';
+import { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
+
+/** The MCP servers of one app. */
+export class McpServers extends Set<McpServer> {}
+
+/** What all the servers of an app share. */
+@Global()
+@Module({
+  providers: [
+    { provide: AmbientCall, useFactory: () => new AmbientCall() },
+    { provide: McpServers, useFactory: () => new McpServers() },
+    {
+      provide: ElicitationCompletion,
+      inject: [McpServers],
+      useFactory: (servers: McpServers) => new ElicitationCompletion(servers),
+    },
+    ...FRAMEWORK_TYPES.map((type) => ({
+      provide: type,
+      inject: [AmbientCall],
+      useFactory: (ambient: AmbientCall) => ambient.singletonOf(type),
+    })),
+  ],
+  exports: [AmbientCall, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
+})
+export class McpCoreModule implements OnModuleInit {
+  constructor(
+    @Inject(ModulesContainer) private readonly modules: ModulesContainer,
+
+    @Inject(AmbientCall) private readonly ambient: AmbientCall,
+  ) {}
+
+  onModuleInit(): void {
+    this.ambient.isNeeded = this.isFrameworkTypeInjected();
+  }
+
+  private isFrameworkTypeInjected(): boolean {
+    return [...this.modules.values()]
+      .flatMap(({ providers, controllers, injectables, middlewares }) =>
+        [providers, controllers, injectables, middlewares].flatMap((wrappers) => [...wrappers.values()]),
+      )
+      .flatMap((wrapper) => [
+        ...(wrapper.getCtorMetadata() ?? []),
+        ...(wrapper.getPropertiesMetadata() ?? []).map((property) => property.wrapper),
+      ])
+      .some((dependency) => (FRAMEWORK_TYPES as unknown[]).includes(dependency?.token));
+  }
+}

@@ -1,0 +1,73 @@
+import { ConfigurableModuleBuilder, type DynamicModule, type Provider } from '@nestjs/common';
+import { ApplicationConfig, DiscoveryModule } from '@nestjs/core';
+import { AmbientCall } from './context/framework-types.js';
+import { createEndpointController } from './http/endpoint-controller.js';
+import { HttpEndpoint } from './http/http-endpoint.js';
+import { getMcpNotifierToken, getMcpRegistryToken } from './injection.js';
+import { McpBootstrap } from './mcp-bootstrap.js';
+import { McpCoreModule } from './mcp-core.module.js';
+import { McpDrainModule } from './mcp-drain.module.js';
+import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
+import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
+import { McpRegistry } from './registry/mcp-registry.js';
+import { McpServer } from './server/mcp-server.js';
+import { McpNotifier } from './server/notifications/mcp-notifier.js';
+
+const OPTIONS = 'McpModuleOptions';
+
+function addServer(
+  definition: DynamicModule,
+  { path = 'mcp', include, serverId, endpointDecorators = [] }: McpModuleExtras,
+): DynamicModule {
+  const registry = getMcpRegistryToken(serverId);
+  const notifier = getMcpNotifierToken(serverId);
+  const exported: Provider[] = [
+    {
+      provide: registry,
+      inject: [McpBootstrap],
+      useFactory: (bootstrap: McpBootstrap) => bootstrap.registry,
+    },
+    { provide: notifier, inject: [McpServer], useFactory: (server: McpServer) => server.notifier },
+  ];
+  if ((serverId ?? DEFAULT_SERVER_ID) === DEFAULT_SERVER_ID) {
+    exported.push(
+      { provide: McpRegistry, useExisting: registry },
+      { provide: McpNotifier, useExisting: notifier },
+    );
+  }
+  const internal: Provider[] = [
+    McpBootstrap,
+    {
+      provide: McpServer,
+      inject: [OPTIONS, AmbientCall],
+      useFactory: (options: McpModuleOptions | undefined, ambient: AmbientCall) =>
+        new McpServer(resolveSettings(options, { path, include, serverId }), ambient),
+    },
+  ];
+  if (path !== false) {
+    internal.push({
+      provide: HttpEndpoint,
+      inject: [McpServer, ApplicationConfig],
+      useFactory: (server: McpServer, config: ApplicationConfig) => new HttpEndpoint(server, config, path),
+    });
+  }
+  return {
+    ...definition,
+    global: true,
+    imports: [...(definition.imports ?? []), DiscoveryModule, McpCoreModule, McpDrainModule],
+    controllers: path === false ? [] : [createEndpointController(path, endpointDecorators)],
+    providers: [...(definition.providers ?? []), ...internal, ...exported],
+    exports: exported,
+  };
+}
+
+export const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<McpModuleOptions>({
+  optionsInjectionToken: OPTIONS,
+})
+  .setClassMethodName('forRoot')
+  .setFactoryMethodName('createMcpOptions')
+  .setExtras<McpModuleExtras>(
+    { path: undefined, include: undefined, serverId: undefined, endpointDecorators: undefined },
+    addServer,
+  )
+  .build();

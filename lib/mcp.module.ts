@@ -1,0 +1,45 @@
+import {
+  type ConfigurableModuleAsyncOptions,
+  type DynamicModule,
+  Inject,
+  Module,
+  type NestModule,
+} from '@nestjs/common';
+import { McpBootstrap } from './mcp-bootstrap.js';
+import { ConfigurableModuleClass } from './mcp.module-definition.js';
+import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
+
+/** What `useClass` and `useExisting` of `forRootAsync` provide. */
+export interface McpOptionsFactory {
+  createMcpOptions(): McpModuleOptions | Promise<McpModuleOptions>;
+}
+
+/** The options of `forRootAsync`. */
+export type McpModuleAsyncOptions = ConfigurableModuleAsyncOptions<McpModuleOptions, 'createMcpOptions'> &
+  McpModuleExtras;
+
+const ASYNC_KEYS =
+  /^(imports|inject|use(Factory|Class|Existing)|provideInjectionTokensFrom|path|include|serverId|endpointDecorators)$/;
+
+/** Serves the app's `@Tool`, `@Prompt` and `@Resource` methods to MCP clients. It is global: import it once for each server. */
+@Module({})
+export class McpModule extends ConfigurableModuleClass implements NestModule {
+  /** @internal */
+  @Inject(McpBootstrap) private readonly bootstrap!: McpBootstrap;
+
+  static override forRoot(options: McpModuleOptions & McpModuleExtras = {}): DynamicModule {
+    return super.forRoot(options);
+  }
+
+  static override forRootAsync(options: McpModuleAsyncOptions): DynamicModule {
+    // An `auth` that was silently ignored here would leave the endpoint open.
+    const misplaced = Object.keys(options).filter((key) => !ASYNC_KEYS.test(key));
+    if (misplaced.length > 0)
+      throw new Error(`McpModule.forRootAsync: return ${misplaced.join(', ')} from the factory`);
+    return super.forRootAsync(options);
+  }
+
+  configure(): void {
+    this.bootstrap.noteMountedMiddleware();
+  }
+}

@@ -1,0 +1,32 @@
+import type { JsonObject, MaybePromise } from '../protocol/json.js';
+
+/** What a verified access token says about the caller. */
+export interface McpAuthInfo {
+  issuer?: string;
+  subject?: string;
+  clientId?: string;
+  scopes: readonly string[];
+  /** Milliseconds since the epoch. Notification streams end at this time. */
+  expiresAt?: number;
+  claims?: JsonObject;
+}
+
+/** Checks access tokens. `nest-mcp-server/jwt` has one for JSON Web Tokens. */
+export interface McpTokenVerifier {
+  /**
+   * Must check that the token was issued for `resource`. Return `undefined` or throw to refuse it (401).
+   * Throw a 5xx `HttpException` if it cannot be checked right now (503), so that the client keeps it.
+   */
+  verify(token: string, context: { resource: string }): MaybePromise<McpAuthInfo | undefined>;
+}
+
+/** Makes the endpoint an OAuth 2.1 resource server. */
+export interface McpAuthOptions {
+  /** The public URL of the endpoint, which is also the audience of its tokens. */
+  resource: string;
+  /** The issuers that clients may get tokens from. */
+  authorizationServers: readonly string[];
+  verifier: McpTokenVerifier | McpTokenVerifier['verify'];
+  /** Scopes that every request needs. */
+  requiredScopes?: readonly string[];
+}

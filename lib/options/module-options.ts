@@ -1,0 +1,121 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Type } from '@nestjs/common';
+import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { ProtocolVersion } from '../protocol/revisions.js';
+import type { CacheScope, DefinitionKind, Icon, ToolAnnotations } from '../protocol/wire-types.js';
+import type { McpStore } from '../store/store.contract.js';
+import type { McpAuthInfo, McpAuthOptions } from './auth-options.js';
+
+/** The HTTP adapter's own request. Over stdio and in a task it is a stand-in. */
+export interface McpRequest {
+  headers: IncomingHttpHeaders;
+  /** Whatever the app's guards or middleware put there. */
+  user?: unknown;
+  /** Set when the `auth` option is. */
+  auth?: McpAuthInfo;
+}
+
+/** A tool, prompt, resource or resource template, as `filter` sees it. */
+export interface McpDefinition {
+  readonly kind: DefinitionKind;
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly uri?: string;
+  readonly uriTemplate?: string;
+  readonly annotations?: ToolAnnotations;
+  readonly scopes: readonly string[];
+  readonly meta?: JsonObject;
+  /** The class and the method, for reading the app's own metadata with `Reflector`. */
+  readonly classRef: Type;
+  readonly handler: Function;
+}
+
+/** Who is asking, as `filter` sees it. */
+export interface McpCaller {
+  readonly auth: McpAuthInfo | undefined;
+  /** `undefined` for an anonymous caller. */
+  readonly principal: string | undefined;
+  readonly request: McpRequest;
+}
+
+/** How a method waits for a stateless client's answer. */
+export type MrtrMode = 'replay' | 'continuation';
+
+/** Durations are milliseconds. Numbers, booleans and lists may be the strings that `ConfigService` returns. */
+export interface McpModuleOptions {
+  /** Default: `nest-mcp-server`. */
+  serverName?: string;
+  /** Default: `unknown`. */
+  serverVersion?: string;
+  title?: string;
+  /** Tells the model how to use this server. */
+  instructions?: string;
+  icons?: Icon[];
+  websiteUrl?: string;
+  /** The revisions to serve. Default: all five. */
+  protocolVersions?: readonly ProtocolVersion[] | string;
+  /** Browser origins that may call the endpoint; `*` accepts all. Default: loopback only. */
+  allowedOrigins?: readonly string[] | string;
+  /** If set, the `Host` header must be one of these. */
+  allowedHosts?: readonly string[] | string;
+  /** Default: `replay`. */
+  mrtrMode?: MrtrMode;
+  /** 32 characters or more. In an array the first seals and all open. Default: random per process. */
+  requestStateSecret?: string | readonly string[];
+  /** Default: 10 minutes. */
+  requestStateTtl?: number | string;
+  /** The longest wait for the next round of a continuation. Default: 5 minutes. */
+  continuationTimeout?: number | string;
+  /** The longest wait for a session client's answer. Default: 5 minutes. */
+  answerTimeout?: number | string;
+  /** How many times one call may ask the client. Default: 50. */
+  maxRounds?: number | string;
+  /** Default: 1000. Zero or less means unlimited. */
+  maxSessions?: number | string;
+  /** Default: 30 minutes. Zero or less means unlimited. */
+  sessionIdleTimeout?: number | string;
+  /** Default: 200. Zero or less means unlimited. */
+  maxContinuations?: number | string;
+  /** Open notification streams in this process. Default: 10,000. Zero or less means unlimited. */
+  maxStreams?: number | string;
+  /** How long clients may cache lists and resources. Default: 0. */
+  cacheTtl?: number | string;
+  /** Default: `private` for callers with credentials, filtered lists and resources, else `public`. */
+  cacheScope?: CacheScope;
+  /** Serves session-era requests that have no session id. Default: false. */
+  autoInit?: boolean | string;
+  /** `false` issues no session ids and implies `autoInit`. Default: true. */
+  sessions?: boolean | string;
+  /** Default: 500. */
+  pageSize?: number | string;
+  /** Converts `"5"` to 5 where no string is allowed, and `null` to absent. Default: true. */
+  coerceArguments?: boolean | string;
+  /** Default: `reject`. */
+  unknownArguments?: 'reject' | 'strip';
+  /** The largest message. Default: 8 MiB. */
+  maxBodyBytes?: number | string;
+  /** A client that leaves more than this unread is disconnected. Default: 8 MiB. */
+  maxBufferedBytes?: number | string;
+  /** How long running calls may go on once the app closes. Default: 5 seconds. */
+  shutdownTimeout?: number | string;
+  auth?: McpAuthOptions;
+  /** Names the owner of sessions, request states and tasks. Return `undefined` for an anonymous caller. */
+  principal?(request: McpRequest): string | number | undefined;
+  /** Return false to hide a definition from a caller, who then cannot call it either. */
+  filter?(definition: McpDefinition, caller: McpCaller): MaybePromise<boolean>;
+  /** Default: in this process. */
+  store?: McpStore;
+}
+
+/** The options that shape the module itself, and so cannot come from a factory. */
+export interface McpModuleExtras {
+  /** Follows the global prefix. `false` for no HTTP endpoint. Default: `mcp`. */
+  path?: string | false;
+  /** The modules whose providers and controllers this server exposes. Default: every module. */
+  include?: Type[];
+  /** Tells several servers in one app apart. Default: `default`. */
+  serverId?: string;
+  /** Applied to the endpoint's controller and its handler, such as the app's own `@Public()`. */
+  endpointDecorators?: (ClassDecorator | MethodDecorator)[];
+}

@@ -1,0 +1,104 @@
+import { invalidRequest, McpErrorCode, ProtocolError } from './exceptions.js';
+import { isJsonObject, isNestedDeeperThan, type JsonObject } from './json.js';
+import { LIMITS } from './limits.js';
+
+export interface IncomingRequest {
+  readonly type: 'request';
+  /** The id as JSON text, so that it is echoed with its type and all its digits. */
+  readonly id: string;
+  readonly method: string;
+  readonly params: JsonObject;
+}
+
+export interface IncomingNotification {
+  readonly type: 'notification';
+  readonly method: string;
+  readonly params: JsonObject;
+}
+
+export interface IncomingResponse {
+  readonly type: 'response';
+  readonly id: string | undefined;
+  readonly result?: unknown;
+  readonly error?: unknown;
+}
+
+export interface MalformedMessage {
+  readonly type: 'malformed';
+  readonly id: string | undefined;
+  readonly error: ProtocolError;
+}
+
+export type Incoming = IncomingRequest | IncomingNotification | IncomingResponse | MalformedMessage;
+
+export interface WireError {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+export function parseJson(source: string): unknown {
+  let body: unknown;
+  try {
+    body = JSON.parse(source);
+  } catch (error) {
+    throw new ProtocolError(McpErrorCode.ParseError, `Parse error: ${(error as Error).message}`, 400);
+  }
+  if (isNestedDeeperThan(body, LIMITS.nestingDepth)) {
+    throw invalidRequest(`The message is nested deeper than the limit of ${LIMITS.nestingDepth} levels`);
+  }
+  return body;
+}
+
+/** The JSON text of an id or a token, or `undefined` if the value cannot be one. */
+export function identifierText(value: unknown, key: string, source: string): string | undefined {
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value !== 'number' || !Number.isFinite(value)) return undefined;
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    // JSON.parse has rounded this 64-bit id, and the client would not recognize it.
+    for (const [, digits] of source.matchAll(new RegExp(`"${key}"\\s*:\\s*(-?[1-9]\\d*)`, 'g'))) {
+      if (Number(digits) === value) return digits;
+    }
+  }
+  return String(value);
+}
+
+export function readMessage(body: unknown, source: string): Incoming {
+  if (!isJsonObject(body)) return malformed(undefined, 'a message must be a JSON object');
+  const id = identifierText(body.id, 'id', source);
+  const { method } = body;
+  if (body.jsonrpc !== '2.0') return malformed(id, '"jsonrpc" must be "2.0"');
+  if (method === undefined && ('result' in body || 'error' in body)) {
+    return { type: 'response', id, result: body.result, error: body.error };
+  }
+  if (typeof method !== 'string') return malformed(id, '"method" must be a string');
+  const params = body.params ?? {};
+  if (!isJsonObject(params)) return malformed(id, '"params" must be an object');
+  if (id !== undefined) return { type: 'request', id, method, params };
+  // Some serializers write every absent field as null.
+  if (body.id === undefined || (body.id === null && method.startsWith('notifications/'))) {
+    return { type: 'notification', method, params };
+  }
+  return malformed(undefined, '"id" must be a string or a number');
+}
+
+function malformed(id: string | undefined, problem: string): MalformedMessage {
+  return { type: 'malformed', id, error: invalidRequest(`Invalid request: ${problem}`) };
+}
+
+export function resultMessage(id: string, members: string): string {
+  return `{"jsonrpc":"2.0","id":${id},"result":{${members}}}`;
+}
+
+export function errorMessage(id: string | undefined, { code, message, data }: WireError): string {
+  const error = JSON.stringify({ code, message, data });
+  return `{"jsonrpc":"2.0",${id === undefined ? '' : `"id":${id},`}"error":${error}}`;
+}
+
+export function notificationMessage(method: string, members: string): string {
+  return `{"jsonrpc":"2.0","method":"${method}","params":{${members}}}`;
+}
+
+export function joinMembers(first: string, second: string): string {
+  return first && second ? `${first},${second}` : first || second;
+}

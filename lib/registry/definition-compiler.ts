@@ -1,0 +1,151 @@
+import type { DefinitionOptions, ToolOptions } from '../decorators/definition-options.js';
+import type { Declaration } from '../decorators/metadata.js';
+import type { Enhancers } from '../invocation/enhancers.js';
+import { Invoker } from '../invocation/invoker.js';
+import type { MethodHost } from '../invocation/method-host.js';
+import {
+  type BindingKit,
+  bindParameters,
+  type PlanOptions,
+  planParameters,
+} from '../invocation/parameter-plan.js';
+import type { Parameter, ParameterPlan } from '../invocation/parameter.js';
+import type { Settings } from '../options/settings.js';
+import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { DefinitionKind } from '../protocol/wire-types.js';
+import { InputSchema } from '../schema/input-schema.js';
+import { readHeaderParams } from '../schema/json/header-params.js';
+import { OutputSchema } from '../schema/output-schema.js';
+import { checkOptions, checkToolName, checkUri } from './definition-checks.js';
+import type { Definition } from './definition.js';
+import { UriTemplate } from './uri-template/uri-template.js';
+
+export type Planner = (options: PlanOptions) => ParameterPlan;
+
+/** What a completion is given. */
+export interface CompletionInput {
+  readonly prefix: string;
+  readonly others: JsonObject;
+}
+
+const NO_ARGUMENTS = InputSchema.fromShape({ kind: 'object', model: { name: 'Arguments', fields: [] } });
+
+export const argumentNamesOf = ({ input }: ParameterPlan): string[] =>
+  Object.keys((input.jsonSchema.properties ?? {}) as JsonObject);
+
+/** Turns a declaration into all that serving it needs, or throws every mistake in it. */
+export class DefinitionCompiler {
+  constructor(
+    private readonly settings: Settings,
+    readonly kit: BindingKit,
+    private readonly enhancers: Enhancers,
+  ) {}
+
+  compile(
+    declaration: Exclude<Declaration, { kind: 'completion' }>,
+    host: MethodHost,
+    planner: Planner = (options) => planParameters(host, this.kit, options),
+  ): Definition {
+    const problems = new ProblemList();
+    const options: DefinitionOptions = checkOptions(declaration.options, this.settings, problems);
+    const name = options.name ?? host.methodName;
+    const plan = (planOptions: PlanOptions): ParameterPlan | undefined =>
+      problems.attempt('', () => planner(planOptions));
+    const finish = (key: string, planned: ParameterPlan | undefined, own: object): Definition => {
+      problems.throwIfAny();
+      const { kind } = declaration;
+      const invoker = new Invoker(host, planned!, this.enhancers);
+      return {
+        kind,
+        key,
+        options,
+        invoker,
+        info: infoOf(kind, name, options, host),
+        isRepeatable: true,
+        ...own,
+      } as Definition;
+    };
+
+    switch (declaration.kind) {
+      case 'tool': {
+        const { inputSchema, outputSchema, annotations } = declaration.options;
+        problems.attempt('', () => checkToolName(name));
+        const planned = plan({ decorator: 'ToolArg', inputSchema });
+        return finish(name, planned, {
+          output: outputSchema && problems.attempt('outputSchema', () => OutputSchema.from(outputSchema)),
+          headerParams: planned && problems.attempt('', () => readHeaderParams(planned.input.jsonSchema)),
+          isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),
+        });
+      }
+      case 'prompt': {
+        if (!name.trim()) problems.add('a prompt needs a name');
+        const planned = plan({ decorator: 'PromptArg', inputSchema: declaration.options.inputSchema });
+        return finish(name, planned, {
+          argumentNames: planned && argumentNamesOf(planned),
+          completers: new Map(),
+        });
+      }
+      case 'resource': {
+        problems.attempt('', () => checkUri(declaration.options.uri));
+        const planned = plan({ decorator: 'ResourceArg' });
+        if (planned && argumentNamesOf(planned).length > 0)
+          problems.add('a fixed URI has no variables to bind; use @ResourceTemplate');
+        return finish(declaration.options.uri, planned, {});
+      }
+      case 'resourceTemplate': {
+        const { uriTemplate } = declaration.options;
+        const template = problems.attempt('', () => new UriTemplate(String(uriTemplate)));
+        const variables = template?.variables ?? [];
+        const argumentNames = variables.map((variable) => variable.name);
+        const planned = plan({ decorator: 'ResourceArg', variables });
+        for (const stray of template && planned
+          ? argumentNamesOf(planned).filter((bound) => !argumentNames.includes(bound))
+          : []) {
+          problems.add(
+            `"${stray}" is not a variable of ${uriTemplate}; its variables are ${argumentNames.join(', ')}`,
+          );
+        }
+        return finish(uriTemplate, planned, { template, argumentNames, completers: new Map() });
+      }
+    }
+  }
+
+  compileCompleter(host: MethodHost): Invoker {
+    const positional: Parameter[] = [
+      { read: ({ values }) => (values as CompletionInput).prefix },
+      { read: ({ values }) => (values as CompletionInput).others },
+    ];
+    const parameters = bindParameters(host, this.kit, ({ declared, nest }) => {
+      if (nest) return undefined;
+      const parameter = declared ? undefined : positional.shift();
+      if (parameter) return parameter;
+      throw new DefinitionError(
+        'a @Complete method takes the typed text, then the other arguments, without decorators',
+      );
+    });
+    return new Invoker(host, { input: NO_ARGUMENTS, parameters }, this.enhancers);
+  }
+}
+
+function infoOf(
+  kind: DefinitionKind,
+  name: string,
+  options: ToolOptions & { uri?: string; uriTemplate?: string },
+  host: MethodHost,
+): Definition['info'] {
+  const { title, description, uri, uriTemplate, annotations, scopes = [], meta } = options;
+  return Object.freeze({
+    kind,
+    name,
+    title,
+    description,
+    uri,
+    uriTemplate,
+    annotations,
+    scopes,
+    meta,
+    classRef: host.classRef,
+    handler: host.method,
+  });
+}

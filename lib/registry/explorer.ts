@@ -1,0 +1,79 @@
+import type { CompleteOptions } from '../decorators/definition-options.js';
+import type { Invoker } from '../invocation/invoker.js';
+import { describeHost, type MethodHost } from '../invocation/method-host.js';
+import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import type { Catalog } from './catalog.js';
+import type { DefinitionCompiler } from './definition-compiler.js';
+import type { RouteTools } from './routes/route-tools.js';
+
+/** Fills a catalog from the app's decorated methods. Any mistake stops the boot, with all the others listed. */
+export async function explore(
+  hosts: readonly MethodHost[],
+  catalog: Catalog,
+  compiler: DefinitionCompiler,
+  routes: RouteTools,
+): Promise<void> {
+  const problems = new ProblemList();
+  const invokers: Invoker[] = [];
+  const completions: [MethodHost, CompleteOptions][] = [];
+  const broken = new Set<unknown>();
+
+  for (const host of hosts) {
+    const { declarations, parameters } = host.metadata;
+    if (declarations.length === 0 && parameters.size > 0) {
+      problems.add(
+        `${describeHost(host)}: it has MCP parameters but no @Tool(), @Prompt() or @ResourceTemplate()`,
+      );
+    }
+    for (const declaration of declarations) {
+      if (declaration.kind === 'completion') {
+        completions.push([host, declaration.options]);
+        continue;
+      }
+      const planner =
+        declaration.kind === 'tool' ? await routes.plannerFor(host, declaration.options) : undefined;
+      const definition = problems.attempt(describeHost(host), () =>
+        compiler.compile(declaration, host, planner),
+      );
+      if (!definition)
+        broken.add(
+          declaration.kind === 'resourceTemplate'
+            ? declaration.options.uriTemplate
+            : (declaration.options.name ?? host.methodName),
+        );
+      else invokers.push(definition.invoker);
+      if (definition) problems.attempt(describeHost(host), () => catalog.add(definition));
+    }
+  }
+  for (const [host, options] of completions) {
+    if (broken.has('prompt' in options ? options.prompt : options.uriTemplate)) continue;
+    problems.attempt(describeHost(host), () =>
+      invokers.push(attachCompleter(catalog, options, compiler.compileCompleter(host))),
+    );
+  }
+  problems.report('McpModule cannot start');
+  for (const invoker of invokers) await invoker.prepare();
+}
+
+export function attachCompleter(catalog: Catalog, options: CompleteOptions, completer: Invoker): Invoker {
+  const { argument } = options;
+  const [kind, key] =
+    'prompt' in options
+      ? (['prompt', options.prompt] as const)
+      : (['resourceTemplate', options.uriTemplate] as const);
+  const target = catalog.get(kind, key);
+  if (!target)
+    throw new DefinitionError(`@Complete names the ${kind} "${key}", which this server does not have`);
+  if (!target.argumentNames.includes(argument)) {
+    throw new DefinitionError(
+      `"${argument}" is not an argument of "${key}"; it has ${target.argumentNames.join(', ') || 'none'}`,
+    );
+  }
+  const twin = target.completers.get(argument);
+  if (twin)
+    throw new DefinitionError(
+      `"${argument}" of "${key}" is already completed by ${describeHost(twin.host)}; remove one`,
+    );
+  target.completers.set(argument, completer);
+  return completer;
+}

@@ -1,0 +1,52 @@
+import type { JsonObject } from '../protocol/json.js';
+import type { Revision } from '../protocol/revisions.js';
+import { publishedOutputSchema } from '../results/tool-results.js';
+import type { Definition, PromptDefinition } from './definition.js';
+
+/** A definition as a list carries it, with only the fields that the revision knows. */
+export function listingOf(definition: Definition, revision: Revision): JsonObject {
+  const { name, title, description, meta } = definition.info;
+  const common = {
+    name,
+    title: revision.titles ? title : undefined,
+    description,
+    icons: revision.icons ? definition.options.icons : undefined,
+    _meta: revision.titles ? meta : undefined,
+  };
+  switch (definition.kind) {
+    case 'tool': {
+      const { output, options, invoker } = definition;
+      // 2025-03-26 has a title only among the annotations.
+      const annotations = title && !revision.titles ? { title, ...options.annotations } : options.annotations;
+      return {
+        ...common,
+        inputSchema: invoker.plan.input.jsonSchema,
+        outputSchema:
+          output && revision.structuredOutput
+            ? publishedOutputSchema(output.jsonSchema, revision)
+            : undefined,
+        annotations: revision.toolAnnotations ? annotations : undefined,
+      };
+    }
+    case 'prompt':
+      return { ...common, arguments: argumentsOf(definition, revision) };
+    case 'resource': {
+      const { uri, mimeType, size, annotations } = definition.options;
+      return { uri, ...common, mimeType, size, annotations };
+    }
+    case 'resourceTemplate': {
+      const { uriTemplate, mimeType, annotations } = definition.options;
+      return { uriTemplate, ...common, mimeType, annotations };
+    }
+  }
+}
+
+function argumentsOf({ invoker }: PromptDefinition, revision: Revision): JsonObject[] {
+  const { properties = {}, required = [] } = invoker.plan.input.jsonSchema;
+  return Object.entries(properties as Record<string, JsonObject>).map(([name, { title, description }]) => ({
+    name,
+    title: revision.titles ? title : undefined,
+    description,
+    required: (required as string[]).includes(name),
+  }));
+}

@@ -1,0 +1,67 @@
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { StreamableFile } from '@nestjs/common';
+import type { JsonObject } from '../protocol/json.js';
+import type { Revision } from '../protocol/revisions.js';
+import { toJsonValue } from '../schema/json-value.js';
+import { Content, isContent } from './content.js';
+
+const OCTET_STREAM = 'application/octet-stream';
+
+export type Binary = Uint8Array | StreamableFile | Readable;
+
+export const isBinary = (value: unknown): value is Binary =>
+  value instanceof Uint8Array || value instanceof StreamableFile || value instanceof Readable;
+
+export async function readBinary(
+  value: Binary,
+  declaredType?: string,
+): Promise<{ blob: Uint8Array; mimeType: string }> {
+  const ownType = value instanceof StreamableFile ? value.options.type : undefined;
+  const blob =
+    value instanceof Uint8Array
+      ? value
+      : await buffer(value instanceof StreamableFile ? value.getStream() : value);
+  return { blob, mimeType: ownType ?? declaredType ?? OCTET_STREAM };
+}
+
+export async function binaryContent(value: Binary): Promise<Content> {
+  const { blob, mimeType } = await readBinary(value);
+  if (mimeType.startsWith('image/')) return Content.image(blob, mimeType);
+  return mimeType.startsWith('audio/')
+    ? Content.audio(blob, mimeType)
+    : Content.resource({ uri: 'attachment:file', mimeType, blob });
+}
+
+/** A string as it is, anything else as JSON. */
+export function textOf(value: unknown): string {
+  if (typeof value === 'number') return String(value);
+  const json = toJsonValue(value);
+  if (json === undefined) throw new TypeError(`A ${typeof value} cannot be sent to a client`);
+  return typeof json === 'string' ? json : JSON.stringify(json);
+}
+
+export function contentsOf({ uri, mimeType, text, data }: Partial<Content>): JsonObject {
+  return text === undefined ? { uri, mimeType, blob: data } : { uri, mimeType, text };
+}
+
+/** A block as the wire carries it, in a form that the revision can parse. */
+export function toBlock(value: unknown, revision: Revision): JsonObject {
+  if (!isContent(value)) return { type: 'text', text: textOf(value) };
+  const { type, text, data, mimeType, uri, name, title, description, size } = value;
+  const common = { annotations: value.annotations, _meta: toJsonValue(value.meta) };
+  if (type === 'text') return { type, text: textOf(text ?? ''), ...common };
+  if (type === 'resource') return { type, resource: contentsOf(value), ...common };
+  if (type === 'resource_link') {
+    if (revision.resourceLinks) return { type, uri, name, title, description, mimeType, size, ...common };
+    return {
+      type: 'text',
+      text: [...new Set([title ?? name, uri, description])].filter(Boolean).join('\n'),
+      ...common,
+    };
+  }
+  if (type === 'audio' && !revision.audio) {
+    return { type: 'resource', resource: { uri: 'attachment:audio', mimeType, blob: data }, ...common };
+  }
+  return { type, data, mimeType, ...common };
+}

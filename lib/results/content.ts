@@ -1,0 +1,140 @@
+import { Expose } from 'class-transformer';
+import { randomId } from '../protocol/digest.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { ContentAnnotations } from '../protocol/wire-types.js';
+
+/**
+ * An interceptor may copy a result into a plain object, so a result is known by a string field, not by its class.
+ * The value is random so that data which a tool merely passes on cannot pose as one.
+ */
+const BRAND = randomId();
+const BRANDS = { content: `${BRAND}:content`, toolResult: `${BRAND}:result` };
+
+/** Bytes, or their base64 text. */
+export type BinaryData = Uint8Array | string;
+
+/** What any content block may carry. */
+export interface ContentOptions {
+  annotations?: ContentAnnotations;
+  meta?: JsonObject;
+}
+
+/** The contents of a resource: give `text` or `blob`. */
+export type ResourceContents = { uri: string; mimeType?: string } & ({ text: string } | { blob: BinaryData });
+
+/** A pointer to a resource that the client may read. */
+export interface ResourceLink {
+  uri: string;
+  /** Default: the URI. */
+  name?: string;
+  title?: string;
+  description?: string;
+  mimeType?: string;
+  size?: number;
+}
+
+function toBase64(data: BinaryData): string {
+  return typeof data === 'string'
+    ? data
+    : Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString('base64');
+}
+
+/** One block of a tool's result or of a prompt's message. */
+export class Content {
+  /** @internal */
+  readonly mcpBrand: string = BRANDS.content;
+  declare readonly type: 'text' | 'image' | 'audio' | 'resource' | 'resource_link';
+  declare readonly text?: string;
+  /** Base64. */
+  declare readonly data?: string;
+  declare readonly mimeType?: string;
+  declare readonly uri?: string;
+  declare readonly name?: string;
+  declare readonly title?: string;
+  declare readonly description?: string;
+  declare readonly size?: number;
+  declare readonly annotations?: ContentAnnotations;
+  declare readonly meta?: JsonObject;
+
+  private constructor(fields: Partial<Content>, options?: ContentOptions) {
+    Object.assign(this, fields, options);
+  }
+
+  /** Plain text. */
+  static text(text: string, options?: ContentOptions): Content {
+    return new Content({ type: 'text', text }, options);
+  }
+
+  /** An image, such as `Content.image(png, 'image/png')`. */
+  static image(data: BinaryData, mimeType: string, options?: ContentOptions): Content {
+    return new Content({ type: 'image', data: toBase64(data), mimeType }, options);
+  }
+
+  /** Sound. A 2024-11-05 client gets it as an embedded resource. */
+  static audio(data: BinaryData, mimeType: string, options?: ContentOptions): Content {
+    return new Content({ type: 'audio', data: toBase64(data), mimeType }, options);
+  }
+
+  /** A resource with its contents. */
+  static resource(contents: ResourceContents, options?: ContentOptions): Content {
+    const body = 'text' in contents ? { text: contents.text } : { data: toBase64(contents.blob) };
+    return new Content(
+      { type: 'resource', uri: contents.uri, mimeType: contents.mimeType, ...body },
+      options,
+    );
+  }
+
+  /** A link to a resource. A client before 2025-06-18 gets it as text. */
+  static link(link: ResourceLink | string, options?: ContentOptions): Content {
+    const fields = typeof link === 'string' ? { uri: link } : link;
+    return new Content({ ...fields, type: 'resource_link', name: fields.name ?? fields.uri }, options);
+  }
+}
+
+/** The parts of a `ToolResult`. */
+export interface ToolResultInit {
+  /** Default: the JSON text of `structuredContent`. */
+  content?: string | Content | readonly (string | Content)[];
+  structuredContent?: unknown;
+  isError?: boolean;
+  meta?: JsonObject;
+}
+
+/** A tool's result in full, for when a plain return value does not say enough. */
+export class ToolResult {
+  /** @internal */
+  readonly mcpBrand: string = BRANDS.toolResult;
+  readonly content: readonly Content[] | undefined;
+  readonly structuredContent: unknown;
+  readonly isError: boolean | undefined;
+  readonly meta: JsonObject | undefined;
+
+  constructor({ content, structuredContent, isError, meta }: ToolResultInit = {}) {
+    this.content =
+      content === undefined
+        ? undefined
+        : [content].flat().map((block) => (typeof block === 'string' ? Content.text(block) : block));
+    this.structuredContent = structuredContent;
+    this.isError = isError;
+    this.meta = meta;
+  }
+}
+
+// A serializer with `excludeExtraneousValues` keeps exposed fields only.
+for (const field of 'mcpBrand type text data mimeType uri name title description size annotations meta'.split(
+  ' ',
+)) {
+  Expose()(Content.prototype, field);
+}
+for (const field of 'mcpBrand content structuredContent isError meta'.split(' '))
+  Expose()(ToolResult.prototype, field);
+
+export const isContent = (value: unknown): value is Content =>
+  (value as Content | undefined)?.mcpBrand === BRANDS.content;
+
+export const isToolResult = (value: unknown): value is ToolResult =>
+  (value as ToolResult | undefined)?.mcpBrand === BRANDS.toolResult;
+
+/** A block, or an array with a block in it. */
+export const holdsContent = (value: unknown): boolean =>
+  Array.isArray(value) ? value.some(isContent) : isContent(value);

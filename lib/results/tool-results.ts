@@ -1,0 +1,118 @@
+import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import type { Revision } from '../protocol/revisions.js';
+import type { JsonSchema, MethodResult } from '../protocol/wire-types.js';
+import { toJsonValue } from '../schema/json-value.js';
+import type { OutputSchema, ProjectedOutput } from '../schema/output-schema.js';
+import { binaryContent, isBinary, textOf, toBlock } from './blocks.js';
+import { holdsContent, isToolResult, type ToolResult } from './content.js';
+import { NOT_CALLED, onlyCandidate, type Returned, unwrap, wrappedCandidates } from './envelope.js';
+
+const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
+
+const textContent = (text: string): string => `"content":[{"type":"text","text":${JSON.stringify(text)}}]`;
+
+export function toolError(message: string): MethodResult {
+  return { members: `${textContent(message)},"isError":true` };
+}
+
+/** Before 2026-07-28 structured content must be an object, so any other root goes under `result`. */
+export function publishedOutputSchema(schema: JsonSchema, revision: Revision): JsonSchema {
+  if (revision.anyStructuredRoot || schema.type === 'object') return schema;
+  const moved = JSON.stringify(schema).replace(
+    /"\$ref":"#(?=["/])(?!\/(\$defs|definitions)\/)/g,
+    '"$ref":"#/properties/result',
+  );
+  const { $schema, $defs, definitions, ...result } = JSON.parse(moved) as JsonSchema;
+  return {
+    $schema,
+    type: 'object',
+    properties: { result },
+    required: ['result'],
+    additionalProperties: false,
+    $defs,
+    definitions,
+  };
+}
+
+export async function encodeToolResult(
+  returned: Returned,
+  output: OutputSchema | undefined,
+  revision: Revision,
+): Promise<MethodResult> {
+  const value = unwrap(returned, isExplicit);
+  if (isToolResult(value)) return encodeInFull(value, output, revision);
+  if (output) {
+    const json = JSON.stringify(await projectWrapped(returned, output));
+    return {
+      members: textContent(json) + structuredMember(json, output.jsonSchema.type === 'object', revision),
+    };
+  }
+  if (value === undefined) return { members: '"content":[]' };
+  if (!isExplicit(value)) return { members: textContent(textOf(value)) };
+  return {
+    members: contentMember(isBinary(value) ? [await binaryContent(value)] : [value].flat(), revision),
+  };
+}
+
+function contentMember(blocks: readonly unknown[], revision: Revision): string {
+  return `"content":${JSON.stringify(blocks.filter((block) => block != null).map((block) => toBlock(block, revision)))}`;
+}
+
+function structuredMember(json: string, isObject: boolean, revision: Revision): string {
+  if (!revision.structuredOutput) return '';
+  return `,"structuredContent":${isObject || revision.anyStructuredRoot ? json : `{"result":${json}}`}`;
+}
+
+async function encodeInFull(
+  result: ToolResult,
+  output: OutputSchema | undefined,
+  revision: Revision,
+): Promise<MethodResult> {
+  let structured: unknown;
+  // Clients check even an error's structured content against the schema.
+  if (!output) structured = toJsonValue(result.structuredContent);
+  else if (!result.isError) structured = accept(await output.project(result.structuredContent));
+  const json = structured === undefined ? undefined : JSON.stringify(structured);
+  const isObject = output ? output.jsonSchema.type === 'object' : isJsonObject(structured);
+  return {
+    members:
+      contentMember(result.content ?? [json], revision) +
+      (json === undefined ? '' : structuredMember(json, isObject, revision)) +
+      (result.isError ? ',"isError":true' : ''),
+    meta: toJsonValue(result.meta) as JsonObject | undefined,
+  };
+}
+
+function accept({ value, findings }: ProjectedOutput): unknown {
+  if (findings.issues.length > 0)
+    throw new Error(
+      `The result does not match the outputSchema: ${findings.describe('the result').replaceAll('\n', ' ')}`,
+    );
+  return value;
+}
+
+async function projectWrapped(returned: Returned, output: OutputSchema): Promise<unknown> {
+  const root = await output.project(returned.value);
+  const candidates = wrappedCandidates(returned);
+  if (candidates.length === 0) return accept(root);
+  const rootFits = fits(root, returned.value);
+  if (rootFits && !addsKeys(returned)) return root.value;
+  const projections = await Promise.all(candidates.map((candidate) => output.project(candidate)));
+  const fitting = projections.filter((projection, index) => fits(projection, candidates[index]));
+  const isOriginal = candidates.includes(returned.original);
+  return accept(
+    onlyCandidate(rootFits && !(isOriginal && fitting.length > 0) ? [root, ...fitting] : fitting) ?? root,
+  );
+}
+
+/** Cutting an envelope down to optional fields leaves `{}`, which is valid but wrong. */
+function fits({ value, findings }: ProjectedOutput, source: unknown): boolean {
+  const isEmptied =
+    isJsonObject(value) && Object.keys(value).length === 0 && Object.keys(source as object).length > 0;
+  return findings.issues.length === 0 && !isEmptied;
+}
+
+function addsKeys({ value, original }: Returned): boolean {
+  if (original === NOT_CALLED) return false;
+  return !isJsonObject(original) || Object.keys(value as object).some((key) => !(key in original));
+}

@@ -1,0 +1,30 @@
+import { DefinitionError } from '../../protocol/exceptions.js';
+import { Conformer } from '../json/conformer.js';
+import { readSchema } from '../json/schema-node.js';
+import { shapeToSchema } from '../shape/shape-to-schema.js';
+import type { Field } from '../shape/shape.js';
+import { DTO_READERS } from './dto-model.js';
+import { type Evidence, shapeOfValue, wireFormOf } from './value-shape.js';
+
+const EXACT = { parsesStrings: false, dropsNulls: false, stripsUnknown: false };
+
+/** One method parameter as a field of the argument object. */
+export function argumentField(name: string, evidence: Evidence, remedy: string, isOptional = false): Field {
+  const { options = {} } = evidence;
+  const shape = shapeOfValue(evidence, DTO_READERS.input, remedy);
+  const fallback = wireFormOf(options.default, shape);
+  if (fallback !== undefined) {
+    const check = new Conformer(EXACT);
+    check.conform(readSchema(shapeToSchema(shape)), fallback);
+    if (check.findings.issues.length > 0)
+      throw new DefinitionError(check.findings.describe('the default').slice(2));
+    shape.keywords = { ...shape.keywords, default: fallback };
+  }
+  return {
+    name,
+    property: name,
+    shape,
+    fallback,
+    required: options.required ?? !(isOptional || fallback !== undefined),
+  };
+}

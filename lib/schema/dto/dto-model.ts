@@ -1,0 +1,205 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Type } from '@nestjs/common';
+import type { TypeMetadata } from 'class-transformer';
+import { getMetadataStorage } from 'class-validator';
+import { DefinitionError, ProblemList } from '../../protocol/exceptions.js';
+import type { JsonObject } from '../../protocol/json.js';
+import {
+  type Direction,
+  enumShape,
+  type Field,
+  type ObjectModel,
+  type Rule,
+  type Shape,
+} from '../shape/shape.js';
+import { isCondition, refusesAbsence } from './rule-meanings.js';
+import { readSwaggerProperties } from './swagger-metadata.js';
+import { lineageOf, readTransformation } from './transformer-metadata.js';
+import { type ShapeContext, shapeOfReference, shapeOfValue, wireFormOf } from './value-shape.js';
+
+/** What the compiler plugin read from a property's declaration. */
+export interface InferredProperty {
+  readonly shape: Shape | undefined;
+  readonly isOptional: boolean;
+}
+
+const REMEDY = 'a class-validator decorator or @McpProperty(…)';
+
+/** Reads DTO classes. Models are shared, so a class that many tools use is read once. */
+export class DtoReader implements ShapeContext {
+  private readonly models = new WeakMap<Type, ObjectModel>();
+  private unfinished: Type[] = [];
+
+  constructor(readonly direction: Direction) {}
+
+  classShape(dto: Type): Shape {
+    let model = this.models.get(dto);
+    if (model) return { kind: 'object', model };
+    const isOutermost = this.unfinished.push(dto) === 1;
+    // Registered first, because a field may lead back to this class.
+    this.models.set(dto, (model = { name: dto.name, dto, fields: [], computed: [] }));
+    try {
+      this.fill(model, dto);
+    } catch (error) {
+      for (const tainted of this.unfinished) this.models.delete(tainted);
+      throw error;
+    } finally {
+      if (isOutermost) this.unfinished = [];
+    }
+    return { kind: 'object', model };
+  }
+
+  fill(model: ObjectModel, dto: Type, inferred: ReadonlyMap<string, InferredProperty> = new Map()): void {
+    const isInput = this.direction === 'input';
+    const allRules = readRules(dto);
+    const { exposesOnly, properties } = readTransformation(dto, this.direction);
+    const swaggerProperties = readSwaggerProperties(dto);
+    const names = new Set([
+      ...inferred.keys(),
+      ...allRules.keys(),
+      ...properties.keys(),
+      ...swaggerProperties.keys(),
+    ]);
+    if (names.size === 0)
+      throw new DefinitionError(
+        `${dto.name} has no decorated fields; give each of them ${REMEDY.replace('…', '')}`,
+      );
+    const initial = isInput ? [construct(dto), construct(dto)] : [];
+    const problems = new ProblemList();
+
+    for (const property of names) {
+      const rules = allRules.get(property) ?? [];
+      const transformation = properties.get(property);
+      const swagger = swaggerProperties.get(property);
+      const hint = inferred.get(property);
+      const options = transformation?.declared?.options;
+      if (isInput && isComputed(dto, property)) {
+        model.computed!.push({ name: property, property, shape: { kind: 'any' }, required: false, rules });
+        continue;
+      }
+      if ((transformation?.isHidden ?? exposesOnly) || (isInput && swagger?.readOnly && rules.length === 0))
+        continue;
+      problems.attempt(`${dto.name}.${property}`, () => {
+        const reflected: unknown =
+          Reflect.getMetadata('design:type', dto.prototype, property) ??
+          transformation?.declared?.reflected ??
+          transformation?.type?.reflectedType;
+        const typed = transformation?.type && this.typedShape(transformation.type, dto);
+        const shape = shapeOfValue(
+          { options, rules, typed, swagger: swagger?.options, inferred: hint?.shape, reflected },
+          this,
+          REMEDY,
+        );
+        const [first, second] = initial.map((instance) =>
+          Object.hasOwn(instance, property) ? instance[property] : undefined,
+        );
+        const fallback = isInput ? wireFormOf(options?.default, shape) : undefined;
+        // An initializer such as `new Date()` is no default that a schema could state.
+        const isConstant = !(first instanceof Date) && isDeepStrictEqual(first, second);
+        const published =
+          fallback ?? (isConstant ? wireFormOf(first, shape) : undefined) ?? swagger?.options.default;
+        if (published != null && isInput) shape.keywords = { ...shape.keywords, default: published };
+
+        const isDeclaredOptional = options?.required === false || fallback !== undefined;
+        const isSaidOptional =
+          rules.length > 0
+            ? !hint || hint.isOptional
+            : (hint?.isOptional ?? swagger?.options.required === false);
+        const isOptional =
+          rules.some(isCondition) || first !== undefined || (isSaidOptional && !rules.some(refusesAbsence));
+        model.fields.push({
+          name: transformation?.name ?? property,
+          property,
+          shape,
+          required:
+            options?.required ?? !(isDeclaredOptional || isOptional || (!isInput && hint?.isOptional)),
+          fallback,
+          rules,
+          skipsRulesWhenAbsent: isDeclaredOptional,
+          transforms: transformation?.transforms.length ? transformation.transforms : undefined,
+          isTyped: !!typed,
+          isExposed: transformation?.isExposed && transformation.transforms.length > 0,
+        });
+      });
+    }
+    problems.throwIfAny();
+  }
+
+  private typedShape(
+    { typeFunction, reflectedType, options, propertyName }: TypeMetadata,
+    dto: Type,
+  ): Shape | undefined {
+    const { discriminator, keepDiscriminatorProperty } = options ?? {};
+    if (discriminator) {
+      const tagged = discriminator.subTypes.map(({ name, value }) =>
+        this.taggedShape(value, {
+          name: discriminator.property,
+          property: keepDiscriminatorProperty ? discriminator.property : undefined,
+          shape: enumShape([name]),
+          required: true,
+        }),
+      );
+      return { kind: 'union', options: tagged };
+    }
+    const named: unknown =
+      typeFunction?.({ newObject: Object.create(dto.prototype), object: {}, property: propertyName }) ??
+      reflectedType;
+    return named === undefined || named === Object || named === Array
+      ? undefined
+      : shapeOfReference(named, this);
+  }
+
+  private taggedShape(dto: Type, tag: Field): Shape {
+    const { model } = this.classShape(dto) as Shape & { kind: 'object' };
+    let fields: Field[] | undefined;
+    return {
+      kind: 'object',
+      model: {
+        ...model,
+        // Read late: in a recursive union the subtype is still being filled.
+        get fields(): Field[] {
+          const own = model.fields.find((field) => field.name === tag.name);
+          return (fields ??= [
+            { ...tag, property: tag.property ?? own?.property },
+            ...model.fields.filter((field) => field !== own),
+          ]);
+        },
+      },
+    };
+  }
+}
+
+export const DTO_READERS: Readonly<Record<Direction, DtoReader>> = {
+  input: new DtoReader('input'),
+  output: new DtoReader('output'),
+};
+
+/** The rules that `validate` would apply, by property, those of base classes first. */
+function readRules(dto: Type): Map<string, Rule[]> {
+  const lineage = lineageOf(dto);
+  const rules = getMetadataStorage().getTargetValidationMetadatas(dto, '', false, false);
+  const grouped = new Map<string, Rule[]>();
+  for (const rule of rules.toSorted(
+    (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),
+  )) {
+    grouped.set(rule.propertyName, [...(grouped.get(rule.propertyName) ?? []), rule]);
+  }
+  return grouped;
+}
+
+function isComputed(dto: Type, property: string): boolean {
+  const descriptor = lineageOf(dto)
+    .map((owner) => Object.getOwnPropertyDescriptor(owner.prototype, property))
+    .findLast(Boolean);
+  return !!descriptor && !descriptor.set;
+}
+
+function construct(dto: Type): JsonObject {
+  try {
+    return new dto() as JsonObject;
+  } catch (error) {
+    throw new DefinitionError(
+      `new ${dto.name}() must work without arguments, but it threw: ${(error as Error).message}`,
+    );
+  }
+}

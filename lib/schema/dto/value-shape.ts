@@ -1,0 +1,195 @@
+import type { Type } from '@nestjs/common';
+import { DefinitionError } from '../../protocol/exceptions.js';
+import type { JsonSchema } from '../../protocol/wire-types.js';
+import { compileEnumRenaming } from '../shape/enum-names.js';
+import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
+import type { McpValueOptions } from '../value-options.js';
+import {
+  describeRules,
+  impliesArray,
+  impliesObject,
+  isCondition,
+  refusesAbsence,
+  shapeFromRules,
+} from './rule-meanings.js';
+
+/** All that is known of one argument or field, from the most to the least trusted. */
+export interface Evidence {
+  readonly options?: McpValueOptions;
+  readonly rules?: readonly Rule[];
+  /** What `@Type` names. It says nothing of whether there is an array around it. */
+  readonly typed?: Shape;
+  readonly swagger?: McpValueOptions;
+  /** What the compiler plugin read from the signature. */
+  readonly inferred?: Shape;
+  readonly reflected?: unknown;
+}
+
+export interface ShapeContext {
+  readonly direction: Direction;
+  classShape(dto: Type): Shape;
+}
+
+const SCALARS = new Map<unknown, ScalarKind>([
+  [String, 'string'],
+  [Number, 'number'],
+  [Boolean, 'boolean'],
+  [Date, 'date'],
+  ...(['string', 'number', 'integer', 'boolean'] as const).map((kind) => [kind, kind] as const),
+]);
+const UNINFORMATIVE: readonly unknown[] = [
+  Object,
+  Array,
+  Set,
+  Map,
+  Function,
+  Promise,
+  Symbol,
+  BigInt,
+  Buffer,
+];
+const CONSTRAINTS = [
+  'format',
+  'pattern',
+  'minLength',
+  'maxLength',
+  'minimum',
+  'maximum',
+  'minItems',
+  'maxItems',
+] as const;
+const FREE_FORM: Shape = { kind: 'record', values: { kind: 'any' } };
+
+export function shapeOfReference(reference: unknown, context: ShapeContext): Shape {
+  const kind = SCALARS.get(reference);
+  if (kind) return { kind };
+  if (reference === Object || reference === 'object') return FREE_FORM;
+  if (Array.isArray(reference) && reference.length === 1)
+    return { kind: 'array', items: shapeOfReference(reference[0], context) };
+  if (typeof reference !== 'function' || UNINFORMATIVE.includes(reference)) {
+    const name = typeof reference === 'function' ? reference.name : JSON.stringify(reference);
+    throw new DefinitionError(
+      `${name} is not a type that can be published; use String, Number, 'integer', Boolean, Date, a DTO or [one of these]`,
+    );
+  }
+  return reference.prototype ? context.classShape(reference as Type) : shapeOfReference(reference(), context);
+}
+
+/** The one shape that the evidence supports. `remedy` is where the author can give the type. */
+export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: string): Shape {
+  const { rules = [], swagger, inferred } = evidence;
+  const options = { ...swagger, ...evidence.options };
+  const structure = structureOf(evidence, context, remedy);
+  const admitsNull = rules.some(isCondition) || !rules.some(refusesAbsence);
+  const shape = { ...structure, nullable: options.nullable ?? (admitsNull && inferred?.nullable) };
+  if (shape.kind === 'array')
+    shape.items = withRules(
+      shape.items,
+      rules.filter(({ each }) => each),
+      context.direction,
+    );
+  const { keywords } = withRules(
+    { ...shape, keywords: { ...inferred?.keywords, ...annotationsOf(options) } },
+    rules.filter(({ each }) => !each || shape.kind !== 'array'),
+    context.direction,
+  );
+  const constraints = CONSTRAINTS.filter((name) => options[name] !== undefined).map((name) => [
+    name,
+    options[name],
+  ]);
+  return {
+    ...shape,
+    keywords,
+    ...(constraints.length > 0 && { constraints: Object.fromEntries(constraints) }),
+  };
+}
+
+/** A default as the wire would carry it. */
+export function wireFormOf(value: unknown, shape: Shape): unknown {
+  const json = JSON.stringify(value instanceof Set ? [...value] : value) as string | undefined;
+  return json === undefined ? undefined : compileEnumRenaming(shape, 'names')(JSON.parse(json));
+}
+
+function structureOf(evidence: Evidence, context: ShapeContext, remedy: string): Shape {
+  const { options = {}, rules = [], typed, swagger = {}, inferred, reflected } = evidence;
+  const declared = options.type === undefined ? undefined : shapeOfReference(options.type, context);
+  if (declared && !options.enum) return declared;
+  const isList = declared ? declared.kind === 'array' : isListed(evidence, remedy);
+  const isMap = !isList && (reflected === Map || (inferred?.kind === 'record' && !!typed));
+  const ownRules = isList || isMap ? rules.filter(({ each }) => each) : rules;
+  const within = (shape: Shape | undefined): Shape | undefined => {
+    if (isList) return shape?.kind === 'array' ? shape.items : undefined;
+    if (isMap) return shape?.kind === 'record' ? shape.values : undefined;
+    return shape;
+  };
+  const fromSwagger = (): Shape | undefined => {
+    if (swagger.enum) return enumShape(swagger.enum);
+    const shape = swagger.type === undefined ? undefined : shapeOfReference(swagger.type, context);
+    return within(shape) ?? shape;
+  };
+  const fromReflection = (): Shape | undefined =>
+    typeof reflected === 'function' && !UNINFORMATIVE.includes(reflected) && !isList
+      ? shapeOfReference(reflected, context)
+      : undefined;
+  if (inferred?.kind === 'tuple' && !typed) return inferred;
+
+  let element = options.enum ? enumShape(options.enum) : (shapeFromRules(ownRules) ?? typed);
+  const guess = within(inferred);
+  // A plain `@IsString()` or `@Type()` agrees with a narrower type, which then tells the client more.
+  if (!options.enum && guess && (!element || narrows(guess, element)))
+    element = swagger.enum ? fromSwagger() : guess;
+  else if (!options.enum && swagger.enum && element?.kind !== 'enum') element = fromSwagger();
+  element ??= fromSwagger() ?? fromReflection() ?? (ownRules.some(impliesObject) ? FREE_FORM : undefined);
+  if (!element) {
+    const example = isList ? '[String]' : 'String';
+    throw new DefinitionError(
+      `the type of ${isList ? 'its items' : 'the value'} is unknown; give it with ${remedy.replace('…', `{ type: ${example} }`)}, or build with the compiler plugin`,
+    );
+  }
+  if (element.kind === 'enum' && options.enumTitles) element = { ...element, titles: options.enumTitles };
+  if (isList)
+    return {
+      kind: 'array',
+      items: element,
+      asSet: reflected === Set || (inferred?.kind === 'array' && inferred.asSet),
+    };
+  return isMap ? { kind: 'record', values: element, asMap: reflected === Map } : element;
+}
+
+function narrows(guess: Shape, known: Shape): boolean {
+  if (guess.kind === 'object') return known.kind === 'object' && guess.model.dto === known.model.dto;
+  return (
+    guess.kind === 'enum' &&
+    guess.values.every((value) => typeof value === (known.kind === 'integer' ? 'number' : known.kind))
+  );
+}
+
+function isListed({ rules = [], typed, swagger, inferred, reflected }: Evidence, remedy: string): boolean {
+  if (rules.some(impliesArray) || Array.isArray(swagger?.type)) return true;
+  if (inferred) return inferred.kind === 'array';
+  if (reflected !== undefined && reflected !== Object) return reflected === Array || reflected === Set;
+  if (rules.some(({ each }) => each)) return true;
+  if (
+    reflected === undefined &&
+    typed &&
+    !swagger?.type &&
+    !shapeFromRules(rules) &&
+    !rules.some(impliesObject)
+  ) {
+    throw new DefinitionError(
+      `this build emits no decorator metadata, so @Type may mean one value or an array; add @IsObject(), @IsArray() or ${remedy.replace('…', '{ type }')}`,
+    );
+  }
+  return false;
+}
+
+function annotationsOf({ title, description, examples, header }: McpValueOptions): JsonSchema {
+  const annotations = { title, description, examples, 'x-mcp-header': header };
+  return Object.fromEntries(Object.entries(annotations).filter(([, value]) => value !== undefined));
+}
+
+function withRules(shape: Shape, rules: readonly Rule[], direction: Direction): Shape {
+  const { keywords, notes } = describeRules(rules, shape, direction);
+  const description = [shape.keywords?.description, ...notes].filter(Boolean).join(' ');
+  return { ...shape, keywords: { ...shape.keywords, ...keywords, ...(description && { description }) } };
+}

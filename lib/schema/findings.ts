@@ -1,0 +1,85 @@
+import { LIMITS } from '../protocol/limits.js';
+
+export type PathKey = string | number;
+
+/** A `type` issue contradicts the schema; the model can correct the others from the message. */
+export type IssueKind = 'type' | 'unknown' | 'missing' | 'constraint';
+
+export interface Issue {
+  readonly kind: IssueKind;
+  readonly path: PathKey[];
+  message: string;
+  /** Resolves to the message if an asynchronous rule fails. */
+  readonly verdict?: Promise<string | undefined>;
+}
+
+const LONGEST_MESSAGE = 1000;
+
+/** What is wrong with one value. Paths are added on the way out of a failure, so a valid value pays nothing. */
+export class Findings {
+  issues: Issue[] = [];
+  contradictsType = false;
+  private readonly counts = { type: 0, unknown: 0, missing: 0, constraint: 0 };
+  private hasMore = false;
+
+  /** The message is worded only if it will be shown. */
+  add(kind: IssueKind, word: () => string, ...path: PathKey[]): void {
+    if (kind === 'type') this.contradictsType = true;
+    if (this.counts[kind]++ < LIMITS.reportedIssues) this.issues.push({ kind, path, message: word() });
+    else this.hasMore = true;
+  }
+
+  addPending(verdict: Promise<string | undefined>, key: PathKey): void {
+    // A later rule may throw before `settle` is reached.
+    verdict.catch(() => {});
+    this.issues.push({ kind: 'constraint', path: [key], message: '', verdict });
+  }
+
+  /** Moves the issues found since `mark` under a key. */
+  nest(mark: number, key: PathKey): void {
+    for (let index = mark; index < this.issues.length; index++) this.issues[index]!.path.unshift(key);
+  }
+
+  /** Keeps the issues that another validator will not find again. */
+  keepOnly(kind?: IssueKind): void {
+    this.issues = this.issues.filter((issue) => issue.kind === kind);
+    this.hasMore &&= this.issues.length >= LIMITS.reportedIssues;
+    this.counts.missing = this.counts.constraint = 0;
+    this.counts.unknown = this.issues.length;
+  }
+
+  async settle(): Promise<void> {
+    for (const issue of this.issues) if (issue.verdict) issue.message = (await issue.verdict) ?? '';
+    this.issues = this.issues.filter((issue) => !issue.verdict || issue.message);
+  }
+
+  /** One line for each field. */
+  describe(rootName: string): string {
+    const missing = new Set(
+      this.issues.filter(({ kind }) => kind === 'missing').map(({ path }) => pathText(path)),
+    );
+    const lines = new Set(
+      this.issues
+        .filter(({ kind, path }) => kind !== 'constraint' || !missing.has(pathText(path)))
+        .toSorted((a, b) => Number(b.kind === 'type') - Number(a.kind === 'type'))
+        .map(({ path, message }) => `- ${pathText(path) || rootName}: ${shorten(message, LONGEST_MESSAGE)}`),
+    );
+    const shown = [...lines].slice(0, LIMITS.reportedIssues);
+    if (this.hasMore || lines.size > shown.length) shown.push('- and more');
+    return shown.join('\n');
+  }
+}
+
+function shorten(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}
+
+function pathText(path: readonly PathKey[]): string {
+  return path
+    .map((key, index) => {
+      if (typeof key === 'number') return `[${key}]`;
+      if (!/^[\p{L}\p{N}_$-]{1,80}$/u.test(key)) return `[${JSON.stringify(shorten(key, 80))}]`;
+      return index === 0 ? key : `.${key}`;
+    })
+    .join('');
+}

@@ -1,0 +1,125 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { DefinitionError } from '../protocol/exceptions.js';
+import { isJsonObject, isThenable, type JsonObject, type MaybePromise, setOwn } from '../protocol/json.js';
+import type { JsonSchema } from '../protocol/wire-types.js';
+import { DTO_READERS } from './dto/dto-model.js';
+import { shapeOfReference } from './dto/value-shape.js';
+import type { Findings } from './findings.js';
+import { Conformer, type ConformMode } from './json/conformer.js';
+import { readSchema, type SchemaNode } from './json/schema-node.js';
+import { compileValidator } from './json/validator.js';
+import { compileHydrator } from './shape/hydrator.js';
+import { compileRuleChecker } from './shape/rule-checker.js';
+import { shapeToSchema } from './shape/shape-to-schema.js';
+import type { Field, Shape } from './shape/shape.js';
+import { asStandardSchema, describeStandardSchema, reportStandardResult } from './standard-schema.js';
+import type { SchemaSource } from './value-options.js';
+
+/** Arguments after conversion, with what was found wrong so far. */
+export interface ConvertedInput {
+  readonly value: JsonObject;
+  readonly findings: Findings;
+}
+
+type Builder = (input: ConvertedInput) => MaybePromise<unknown>;
+
+/** Arguments of any origin, compiled into one thing that can describe and parse them. */
+export class InputSchema {
+  private readonly node: SchemaNode;
+  private readonly defaulted: readonly Field[];
+
+  constructor(
+    readonly jsonSchema: JsonSchema,
+    private readonly builder: Builder,
+    fields: readonly Field[] = [],
+  ) {
+    this.defaulted = fields.filter((field) => field.fallback !== undefined);
+    if (jsonSchema.type !== 'object') {
+      throw new DefinitionError(
+        'the arguments must be one object: the root of the schema needs "type": "object"',
+      );
+    }
+    this.node = readSchema(jsonSchema);
+  }
+
+  static from(source: SchemaSource): InputSchema {
+    const standard = asStandardSchema(source);
+    if (standard) return fromStandardSchema(standard);
+    if (typeof source === 'function')
+      return InputSchema.fromShape(shapeOfReference(source, DTO_READERS.input));
+    if (!isJsonObject(source))
+      throw new DefinitionError('the schema must be a DTO class, a Standard Schema or a JSON Schema');
+    return fromJsonSchema(source);
+  }
+
+  static fromShape(shape: Shape): InputSchema {
+    const build = compileBuilder(shape);
+    const fields = shape.kind === 'object' ? shape.model.fields : [];
+    return new InputSchema(shapeToSchema(shape), ({ value, findings }) => build(value, findings), fields);
+  }
+
+  /** Never fails, so that guards can run on the converted values before anything is refused. */
+  convert(given: unknown, mode: ConformMode): ConvertedInput {
+    const conformer = new Conformer(mode);
+    const value = conformer.conform(this.node, given ?? {});
+    return { value: isJsonObject(value) ? value : {}, findings: conformer.findings };
+  }
+
+  /** So that guards see the declared defaults, as the method will. */
+  withDefaults(input: ConvertedInput): ConvertedInput {
+    if (this.defaulted.length === 0) return input;
+    const value = { ...input.value };
+    for (const { name, fallback } of this.defaulted) {
+      if (!Object.hasOwn(value, name))
+        setOwn(value, name, typeof fallback === 'object' ? structuredClone(fallback) : fallback);
+    }
+    return { value, findings: input.findings };
+  }
+
+  /** The value for the method. It is of no use if `input.findings` has issues afterwards. */
+  build(input: ConvertedInput): MaybePromise<unknown> {
+    return input.findings.contradictsType ? undefined : this.builder(input);
+  }
+}
+
+export function compileBuilder(shape: Shape): (value: unknown, findings: Findings) => MaybePromise<unknown> {
+  const hydrate = compileHydrator(shape);
+  const checkRules = compileRuleChecker(shape);
+  return (value, findings) => {
+    const isIncomplete = findings.issues.length > 0;
+    // The author's transforms and rules may count on a field that is already known to be missing.
+    const tolerate = (error: unknown): undefined => {
+      if (!isIncomplete) throw error;
+      findings.issues = findings.issues.filter(({ verdict }) => !verdict);
+    };
+    try {
+      const built = hydrate(value, findings);
+      checkRules?.(built, findings);
+      return findings.issues.length === 0 ? built : findings.settle().then(() => built, tolerate);
+    } catch (error) {
+      return tolerate(error);
+    }
+  };
+}
+
+function fromStandardSchema(source: StandardSchemaV1): InputSchema {
+  const schema = describeStandardSchema(source, 'input');
+  const standard = source['~standard'];
+  if (schema.type === 'object') schema.properties ??= {};
+  return new InputSchema(schema, ({ value, findings }) => {
+    if (findings.issues.length > 0) findings.keepOnly('unknown');
+    const result = standard.validate(value);
+    return isThenable(result)
+      ? result.then((settled) => reportStandardResult(settled, findings))
+      : reportStandardResult(result, findings);
+  });
+}
+
+function fromJsonSchema(schema: JsonSchema): InputSchema {
+  const validate = compileValidator(schema);
+  return new InputSchema(schema, ({ value, findings }) => {
+    if (findings.issues.length > 0) findings.keepOnly('unknown');
+    validate(value, findings);
+    return value;
+  });
+}

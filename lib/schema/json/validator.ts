@@ -1,0 +1,86 @@
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
+import { fullFormats } from 'ajv-formats/dist/formats.js';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { LRUCache } from 'lru-cache';
+import { DefinitionError } from '../../protocol/exceptions.js';
+import type { JsonSchema } from '../../protocol/wire-types.js';
+import type { Findings, PathKey } from '../findings.js';
+
+/** Checks a value, and says why it fails if given somewhere to say it. */
+export type Validator = (value: unknown, findings?: Findings) => boolean;
+
+const AJV_OPTIONS: Options = {
+  strict: false,
+  strictNumbers: true,
+  allErrors: true,
+  logger: false,
+  formats: fullFormats,
+};
+const DRAFT_07 = /^https?:\/\/json-schema\.org\/draft-07\/schema#?$/;
+const DRAFT_2020 = /^https?:\/\/json-schema\.org\/draft\/2020-12\/schema#?$/;
+const INHERITED_NAME = new RegExp(`"(${Object.getOwnPropertyNames(Object.prototype).join('|')})"`);
+
+/** Forms are often built anew for each question, so validators are found by their text. */
+const compiled = new LRUCache<string, ValidateFunction>({ max: 1000 });
+const checkers = new Map<typeof Ajv | typeof Ajv2020, Ajv | Ajv2020>();
+
+function compile(
+  { $schema = 'https://json-schema.org/draft/2020-12/schema', ...schema }: JsonSchema,
+  text: string,
+): ValidateFunction {
+  const Dialect = DRAFT_07.test(String($schema)) ? Ajv : Ajv2020;
+  if (Dialect === Ajv2020 && !DRAFT_2020.test(String($schema))) {
+    throw new Error(`the dialect ${String($schema)} is not supported; use 2020-12 or draft-07`);
+  }
+  if (!checkers.has(Dialect)) checkers.set(Dialect, new Dialect(AJV_OPTIONS));
+  void checkers.get(Dialect)!.validateSchema(schema, true);
+  // An instance keeps all that it compiled, and every `$id` in it, so each schema gets its own.
+  const options = {
+    ...AJV_OPTIONS,
+    meta: false,
+    validateSchema: false,
+    ownProperties: INHERITED_NAME.test(text),
+  };
+  return new Dialect(options).compile(schema);
+}
+
+export function compileValidator(schema: JsonSchema): Validator {
+  const text = JSON.stringify(schema);
+  let validate = compiled.get(text);
+  try {
+    if (!validate) compiled.set(text, (validate = compile(schema, text)));
+  } catch (error) {
+    throw new DefinitionError(`the JSON Schema is not valid: ${(error as Error).message}`);
+  }
+  return (value, findings) => {
+    if (validate(value)) return true;
+    if (findings) for (const error of validate.errors!) report(error, findings);
+    validate.errors = null;
+    return false;
+  };
+}
+
+/** For schemas that we generated: compiling a thousand of them would slow the boot. */
+export function lazyValidator(schema: JsonSchema): Validator {
+  let validate: Validator | undefined;
+  return (value, findings) => (validate ??= compileValidator(schema))(value, findings);
+}
+
+function report({ instancePath, keyword, params, message }: ErrorObject, findings: Findings): void {
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((token): PathKey =>
+      /^\d{1,9}$/.test(token) ? Number(token) : token.replaceAll('~1', '/').replaceAll('~0', '~'),
+    );
+  const unknownKey: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
+  if (keyword === 'required') findings.add('missing', () => 'is required', ...path, params.missingProperty);
+  else if (unknownKey !== undefined) findings.add('unknown', () => 'is not known', ...path, unknownKey);
+  else if (keyword === 'enum' || keyword === 'const') {
+    findings.add(
+      'constraint',
+      () => `must be one of ${JSON.stringify(params.allowedValues ?? [params.allowedValue]).slice(1, -1)}`,
+      ...path,
+    );
+  } else if (keyword !== 'if') findings.add('constraint', () => message ?? 'is not valid', ...path);
+}

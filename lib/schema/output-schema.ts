@@ -1,0 +1,70 @@
+import { isJsonObject, isThenable, type MaybePromise } from '../protocol/json.js';
+import type { JsonSchema } from '../protocol/wire-types.js';
+import { DTO_READERS } from './dto/dto-model.js';
+import { shapeOfReference } from './dto/value-shape.js';
+import type { Findings } from './findings.js';
+import { toJsonValue } from './json-value.js';
+import { Conformer } from './json/conformer.js';
+import { readSchema, type SchemaNode } from './json/schema-node.js';
+import { compileValidator, lazyValidator, type Validator } from './json/validator.js';
+import { compileEnumRenaming } from './shape/enum-names.js';
+import { shapeToSchema } from './shape/shape-to-schema.js';
+import type { Shape } from './shape/shape.js';
+import { asStandardSchema, describeStandardSchema, reportStandardResult } from './standard-schema.js';
+import type { SchemaSource, TypeReference } from './value-options.js';
+
+/** A result cut down to the declared fields. It must not be sent if `findings` has issues. */
+export interface ProjectedOutput {
+  readonly value: unknown;
+  readonly findings: Findings;
+}
+
+type Check = (value: unknown, findings: Findings) => MaybePromise<unknown>;
+
+const CUT_DOWN = { parsesStrings: false, dropsNulls: true, stripsUnknown: true };
+
+export class OutputSchema {
+  private readonly node: SchemaNode;
+
+  private constructor(
+    readonly jsonSchema: JsonSchema,
+    private readonly check: Check,
+    private readonly prepare: (value: unknown) => unknown = toJsonValue,
+  ) {
+    this.node = readSchema(jsonSchema, true);
+  }
+
+  static from(source: SchemaSource | TypeReference): OutputSchema {
+    const standard = asStandardSchema(source);
+    if (standard) {
+      return new OutputSchema(describeStandardSchema(standard, 'output'), (value, findings) => {
+        const result = standard['~standard'].validate(value);
+        return isThenable(result)
+          ? result.then((settled) => reportStandardResult(settled, findings))
+          : reportStandardResult(result, findings);
+      });
+    }
+    if (isJsonObject(source)) return new OutputSchema(source, checkWith(compileValidator(source)));
+    return OutputSchema.fromShape(shapeOfReference(source, DTO_READERS.output));
+  }
+
+  static fromShape(shape: Shape): OutputSchema {
+    const schema = shapeToSchema(shape);
+    const nameEnums = compileEnumRenaming(shape, 'names');
+    return new OutputSchema(schema, checkWith(lazyValidator(schema)), (value) =>
+      nameEnums(toJsonValue(value)),
+    );
+  }
+
+  async project(result: unknown): Promise<ProjectedOutput> {
+    const conformer = new Conformer(CUT_DOWN);
+    const { findings } = conformer;
+    const cut = conformer.conform(this.node, this.prepare(result) ?? null);
+    if (findings.issues.length > 0) findings.keepOnly();
+    return { value: await this.check(cut, findings), findings };
+  }
+}
+
+function checkWith(validate: Validator): Check {
+  return (value, findings) => (validate(value, findings) ? value : undefined);
+}

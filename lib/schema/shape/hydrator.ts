@@ -1,0 +1,147 @@
+import { getOwn, isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../../protocol/json.js';
+import type { Findings, PathKey } from '../findings.js';
+import { couldBe } from '../json/branches.js';
+import { readSchema } from '../json/schema-node.js';
+import { lazyValidator } from '../json/validator.js';
+import { parseDate } from './dates.js';
+import { shapeToSchema, tupleLength } from './shape-to-schema.js';
+import { type Field, listsByName, type ObjectModel, type Shape, someShape } from './shape.js';
+import { runTransforms } from './transforms.js';
+
+/** Builds what the method receives from JSON of the right structure. What is already built passes through. */
+export type Hydrator = (value: unknown, findings: Findings) => unknown;
+
+const unchanged: Hydrator = (value) => value;
+const objectHydrators = new WeakMap<ObjectModel, Hydrator>();
+
+function needsWork(shape: Shape): boolean {
+  if (shape.constraints || listsByName(shape)) return true;
+  if (shape.kind === 'object')
+    return !!shape.model.dto || shape.model.fields.some((field) => field.fallback !== undefined);
+  if (shape.kind === 'array') return !!shape.asSet;
+  return shape.kind === 'record' ? !!shape.asMap : ['date', 'tuple', 'union'].includes(shape.kind);
+}
+
+export function compileHydrator(shape: Shape): Hydrator {
+  if (!someShape(shape, needsWork)) return unchanged;
+  const build = compileBuilder(shape);
+  if (!shape.constraints && shape.kind !== 'tuple') return build;
+  const validate = lazyValidator({ ...(shape.kind === 'tuple' && tupleLength(shape)), ...shape.constraints });
+  return (value, findings) => (validate(value, findings) ? build(value, findings) : value);
+}
+
+function hydrateChild(hydrate: Hydrator, value: unknown, key: PathKey, findings: Findings): unknown {
+  const mark = findings.issues.length;
+  const result = hydrate(value, findings);
+  if (findings.issues.length > mark) findings.nest(mark, key);
+  return result;
+}
+
+function isPlainObject(value: unknown): value is JsonObject {
+  return isJsonObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+}
+
+function compileBuilder(shape: Shape): Hydrator {
+  switch (shape.kind) {
+    case 'date':
+      return (value, findings) => (typeof value === 'string' ? parseDate(value, findings) : value);
+    case 'enum':
+      return (value) => shape.values[shape.listed.indexOf(value)] ?? value;
+    case 'array':
+      return compileList([], compileHydrator(shape.items), shape.asSet);
+    case 'tuple':
+      return compileList(
+        shape.elements.map(compileHydrator),
+        shape.rest ? compileHydrator(shape.rest) : unchanged,
+      );
+    case 'record':
+      return compileRecord(compileHydrator(shape.values), shape.asMap);
+    case 'union':
+      return compileUnion(shape.options);
+    case 'object':
+      return objectHydrators.get(shape.model) ?? compileObject(shape.model);
+    default:
+      return unchanged;
+  }
+}
+
+function compileList(first: Hydrator[], rest: Hydrator, asSet = false): Hydrator {
+  const hydrateItem = (item: unknown, index: number, findings: Findings): unknown =>
+    hydrateChild(index < first.length ? first[index]! : rest, item, index, findings);
+  return (value, findings) => {
+    if (!Array.isArray(value)) return value;
+    const items = mapItems(value, hydrateItem, findings);
+    return asSet ? new Set(items) : items;
+  };
+}
+
+function compileRecord(hydrate: Hydrator, asMap = false): Hydrator {
+  const hydrateEntry = (child: unknown, key: string, findings: Findings): unknown =>
+    hydrateChild(hydrate, child, key, findings);
+  return (value, findings) => {
+    if (!isPlainObject(value)) return value;
+    const record = mapValues(value, hydrateEntry, findings);
+    return asMap ? new Map(Object.entries(record)) : record;
+  };
+}
+
+function compileUnion(shapes: Shape[]): Hydrator {
+  const options = shapes.map((shape) => {
+    const schema = shapeToSchema(shape);
+    return { node: readSchema(schema), validate: lazyValidator(schema), hydrate: compileHydrator(shape) };
+  });
+  return (value, findings) => {
+    const possible = options.filter(({ node }) => couldBe(node, value));
+    // With none, the structure has been reported already.
+    if (possible.length < 2) return possible[0] ? possible[0].hydrate(value, findings) : value;
+    const option = possible.find(({ validate }) => validate(value));
+    if (!option) possible[0]!.validate(value, findings);
+    return option ? option.hydrate(value, findings) : value;
+  };
+}
+
+function compileObject(model: ObjectModel): Hydrator {
+  const steps: { field: Field; isInherited: boolean; hydrate: Hydrator }[] = [];
+  const Dto = model.dto;
+  const hydrateObject: Hydrator = (source, findings) => {
+    if (!isPlainObject(source)) return source;
+    const target: JsonObject = Dto ? new Dto() : {};
+    for (const { field, isInherited, hydrate } of steps) {
+      let value = isInherited ? getOwn(source, field.name) : source[field.name];
+      if (value === undefined) {
+        if (field.fallback !== undefined) value = structuredClone(field.fallback);
+        else if (!field.isExposed) continue;
+      }
+      const mark = findings.issues.length;
+      const built = field.transforms
+        ? transformField(model, field, hydrate, value, source, findings)
+        : hydrate(value, findings);
+      if (findings.issues.length > mark) findings.nest(mark, field.name);
+      if (built !== undefined || value !== undefined) setOwn(target, field.property!, built);
+    }
+    return target;
+  };
+  // Registered first, because a field may lead back to this model.
+  objectHydrators.set(model, hydrateObject);
+  for (const field of model.fields) {
+    if (field.property === undefined) continue;
+    steps.push({ field, isInherited: field.name in Object.prototype, hydrate: compileHydrator(field.shape) });
+  }
+  return hydrateObject;
+}
+
+/** Without `@Type`, class-transformer hands `@Transform` the plain value, and authors rely on that. */
+function transformField(
+  model: ObjectModel,
+  field: Field,
+  hydrate: Hydrator,
+  value: unknown,
+  source: JsonObject,
+  findings: Findings,
+): unknown {
+  const { shape } = field;
+  const buildsFirst =
+    field.isTyped || shape.kind === 'enum' || (shape.kind === 'array' && shape.items.kind === 'enum');
+  if (buildsFirst) return runTransforms(model, field, hydrate(value, findings), source, findings);
+  return hydrate(runTransforms(model, field, value, source, findings), findings);
+}

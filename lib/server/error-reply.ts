@@ -1,0 +1,30 @@
+import { maskError } from '../invocation/internal-errors.js';
+import {
+  CallCancelledException,
+  InsufficientScopeError,
+  McpException,
+  ProtocolError,
+} from '../protocol/exceptions.js';
+import { errorMessage, type WireError } from '../protocol/messages.js';
+import { toJsonValue } from '../schema/json-value.js';
+import { NO_REPLY, type Reply } from './client-request.js';
+
+/** What the client may know of a failure. */
+export function toWireError(error: unknown, place: string): WireError {
+  try {
+    if (!(error instanceof McpException) || !Number.isInteger(error.code)) throw error;
+    return { code: error.code, message: error.message, data: toJsonValue(error.data) };
+  } catch (unexpected) {
+    const { code, message, data } = maskError(unexpected, place);
+    return { code, message, data };
+  }
+}
+
+export function errorReply(id: string | undefined, error: unknown): Reply {
+  if (error instanceof CallCancelledException) return NO_REPLY;
+  return {
+    status: error instanceof ProtocolError ? error.status : 200,
+    body: errorMessage(id, toWireError(error, 'a request')),
+    scopes: error instanceof InsufficientScopeError ? error.scopes : undefined,
+  };
+}

@@ -1,0 +1,169 @@
+import type { AmbientCall } from '../context/framework-types.js';
+import { Continuations } from '../interactions/continuations.js';
+import { RoundTrips } from '../interactions/round-trips.js';
+import { logFailure } from '../invocation/internal-errors.js';
+import type { Settings } from '../options/settings.js';
+import {
+  batchesRefused,
+  invalidParams,
+  invalidRequest,
+  McpErrorCode,
+  ProtocolError,
+  unavailable,
+} from '../protocol/exceptions.js';
+import { LIMITS } from '../protocol/limits.js';
+import { type Incoming, readMessage } from '../protocol/messages.js';
+import { META, REVISIONS } from '../protocol/revisions.js';
+import { Catalog } from '../registry/catalog.js';
+import { Bus } from '../store/bus.js';
+import { MemoryMcpStore } from '../store/memory.store.js';
+import type { ServerStore } from '../store/store.contract.js';
+import { Access } from './access.js';
+import { CallRunner } from './call-runner.js';
+import { type Delivery, metaOf, type Reply } from './client-request.js';
+import { errorReply } from './error-reply.js';
+import { CallMethods } from './methods/call.methods.js';
+import { CompleteMethod } from './methods/complete.method.js';
+import { ListMethod } from './methods/list.method.js';
+import { sharedMethods } from './methods/methods.js';
+import { Hub, uriTopic } from './notifications/hub.js';
+import { McpNotifier } from './notifications/mcp-notifier.js';
+import { SessionEra } from './session-era/session-era.js';
+import { sessionMethods } from './session-era/session-methods.js';
+import { SessionSwitchboard } from './session-era/session-switchboard.js';
+import { Sessions } from './session-era/sessions.js';
+import { ListenMethod } from './stateless-era/listen.method.js';
+import { StatelessEra } from './stateless-era/stateless-era.js';
+
+export function isStateless(message: Incoming, { headers }: Pick<Delivery, 'headers'>): boolean {
+  if ('params' in message && metaOf(message.params)[META.protocolVersion] != null) return true;
+  const header = headers?.['mcp-protocol-version'];
+  if (!header) return false;
+  const era = REVISIONS.get(header)?.era;
+  return message.type === 'request' && message.method === 'initialize'
+    ? era === 'stateless'
+    : era !== 'session';
+}
+
+/** One MCP server, without a transport: it takes parsed messages and gives each to its era. */
+export class McpServer {
+  readonly catalog: Catalog = new Catalog();
+  readonly access: Access;
+  readonly notifier: McpNotifier;
+  readonly sessionEra: SessionEra;
+  isClosing = false;
+  private readonly statelessEra: StatelessEra;
+  private readonly store: ServerStore;
+  private readonly bus: Bus;
+  private readonly hub: Hub;
+  private readonly runner: CallRunner;
+  private readonly sessions: Sessions;
+  private readonly switchboard: SessionSwitchboard;
+  private readonly continuations: Continuations;
+
+  constructor(
+    readonly settings: Settings,
+    ambient: AmbientCall,
+  ) {
+    const provider = settings.store ?? new MemoryMcpStore();
+    const { catalog } = this;
+    const store = (this.store = provider.open(settings.serverId, settings));
+    const bus = (this.bus = new Bus(store, provider.isShared, (error) =>
+      logFailure('A message from another instance failed', error),
+    ));
+    const hub = (this.hub = new Hub(settings.maxStreams));
+    const access = (this.access = new Access(settings));
+    const runner = (this.runner = new CallRunner(access, ambient));
+    const calls = new CallMethods(settings, catalog, access, runner);
+    const shared = sharedMethods(
+      new ListMethod(settings, catalog, access),
+      calls,
+      new CompleteMethod(catalog, access, runner),
+    );
+    catalog.onChange = (kind) => hub.listChanged(kind);
+    this.notifier = new McpNotifier(bus, hub);
+
+    const sessions = (this.sessions = new Sessions(settings, store, bus, hub));
+    this.switchboard = new SessionSwitchboard(bus, store, sessions.streams);
+    this.sessionEra = new SessionEra(
+      settings,
+      new Map([...shared, ...sessionMethods(sessions, calls)]),
+      store,
+      access,
+      sessions,
+      this.switchboard,
+    );
+
+    const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
+    const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) => {
+      if (ticket.owner === bus.instanceId) return continuations.resume(ticket, round, responses);
+      throw invalidParams(
+        "This call is suspended on another instance, or that instance has restarted. mrtrMode 'continuation' needs sticky routing or a shared store.",
+      );
+    });
+    const listening = new ListenMethod(hub, [
+      {
+        field: 'resourceSubscriptions',
+        topicOf: uriTopic,
+        authorize: (request, uri) => calls.authorizeSubscription(request, uri),
+      },
+    ]);
+    this.statelessEra = new StatelessEra(
+      settings,
+      [...shared, ['subscriptions/listen', (request) => listening.listen(request)]],
+      access,
+      roundTrips,
+    );
+  }
+
+  start(): Promise<void> {
+    return this.bus.start();
+  }
+
+  /** Never rejects. */
+  async handle(body: unknown, delivery: Delivery): Promise<Reply> {
+    let id: string | undefined;
+    try {
+      if (Array.isArray(body)) return await this.handleBatch(body, delivery);
+      const message = readMessage(body, delivery.source);
+      if (message.type === 'request' || message.type === 'malformed') id = message.id;
+      if (message.type === 'malformed') throw message.error;
+      // Answers and cancellations still reach the calls that are finishing.
+      if (this.isClosing && message.type === 'request') throw unavailable('The server is shutting down');
+      return await (isStateless(message, delivery) ? this.statelessEra : this.sessionEra).handle(
+        message,
+        delivery,
+      );
+    } catch (error) {
+      return errorReply(id, error);
+    }
+  }
+
+  completeElicitation(elicitationId: string): Promise<void> {
+    return this.switchboard.complete(elicitationId);
+  }
+
+  /** Ends the streams, lets running calls finish for a bounded time, and gives the rest an error. */
+  async close(): Promise<void> {
+    if (this.isClosing) return;
+    this.isClosing = true;
+    // Not a 503: these calls have run in part, so nothing should send them again by itself.
+    const reason = new ProtocolError(McpErrorCode.InternalError, 'The server is shutting down');
+    this.hub.close();
+    await this.runner.drain(this.settings.shutdownTimeout, reason);
+    this.continuations.abortSuspended(reason);
+    this.sessions.close();
+    // The last replies are written in this turn.
+    await new Promise(setImmediate);
+    await this.store.close();
+  }
+
+  private handleBatch(body: unknown[], delivery: Delivery): Promise<Reply> {
+    if (this.isClosing) throw unavailable('The server is shutting down');
+    if (body.length > LIMITS.batchLength)
+      throw invalidRequest(`The batch is longer than the limit of ${LIMITS.batchLength} messages`);
+    const messages = body.map((element) => readMessage(element, delivery.source));
+    if (messages.some((message) => isStateless(message, delivery))) throw batchesRefused();
+    return this.sessionEra.handleBatch(messages, delivery);
+  }
+}

@@ -1,0 +1,23 @@
+import { logFailure } from '../../invocation/internal-errors.js';
+import { membersOf } from '../../protocol/json.js';
+import type { Bus, BusEvent } from '../../store/bus.js';
+import { type Hub, uriTopic } from './hub.js';
+
+/** Tells subscribed clients of changes, from anywhere in the app. */
+export class McpNotifier {
+  readonly #updated: BusEvent<string>;
+
+  /** @internal */
+  constructor(bus: Bus, hub: Hub) {
+    this.#updated = bus.define('resource-updated', (uri: string) =>
+      hub.emit(uriTopic(uri), 'notifications/resources/updated', membersOf({ uri })),
+    );
+  }
+
+  /** Reaches the clients that subscribed to exactly this URI, on every instance. It never rejects. */
+  resourceUpdated(uri: string): Promise<void> {
+    return this.#updated
+      .broadcast(uri)
+      .catch((error: unknown) => logFailure('Other instances were not told of a resource update', error));
+  }
+}

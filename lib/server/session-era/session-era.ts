@@ -1,0 +1,204 @@
+import type { Call } from '../../context/call.js';
+import { LiveConversation } from '../../interactions/live.conversation.js';
+import type { Work } from '../../interactions/round-trips.js';
+import type { Settings } from '../../options/settings.js';
+import {
+  batchesRefused,
+  invalidRequest,
+  methodNotFound,
+  MissingCapabilityError,
+} from '../../protocol/exceptions.js';
+import { isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
+
+import {
+  identifierText,
+  type Incoming,
+  type IncomingRequest,
+  joinMembers,
+  resultMessage,
+} from '../../protocol/messages.js';
+import { META, type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
+import type { MethodResult } from '../../protocol/wire-types.js';
+import type { Definition } from '../../registry/definition.js';
+import { toolError } from '../../results/tool-results.js';
+import type { ServerStore, SessionRecord } from '../../store/store.contract.js';
+import type { Access } from '../access.js';
+import {
+  ACCEPTED,
+  type ClientRequest,
+  type Delivery,
+  type Era,
+  metaOf,
+  NO_REPLY,
+  readClientInfo,
+  type Reply,
+} from '../client-request.js';
+import { errorReply } from '../error-reply.js';
+import { type Method, unsupportedVersion } from '../methods/methods.js';
+import { negotiate, sessionVersionsOf, welcome } from './handshake.js';
+import type { SessionSwitchboard } from './session-switchboard.js';
+import type { Sessions } from './sessions.js';
+
+/** A throwaway session has no id. */
+type Session = Omit<SessionRecord, 'id' | 'principal'> & { readonly id?: string };
+
+/** What the specification says to assume of a request without a version header. */
+const HEADERLESS_VERSION = '2025-03-26';
+const LONGEST_SESSION_ID = 128;
+
+/** 2024-11-05 to 2025-11-25: finds the session of each message, and speaks its revision. */
+export class SessionEra implements Era {
+  private readonly versions: readonly ProtocolVersion[];
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly methods: ReadonlyMap<string, Method>,
+    private readonly store: ServerStore,
+    private readonly access: Access,
+    private readonly sessions: Sessions,
+    private readonly switchboard: SessionSwitchboard,
+  ) {
+    this.versions = sessionVersionsOf(settings);
+  }
+
+  get issuesSessions(): boolean {
+    return this.settings.sessions && this.versions.length > 0;
+  }
+
+  async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
+    if (message.type === 'request' && message.method === 'initialize')
+      return this.initialize(message, delivery);
+    return await this.dispatch(message, delivery, await this.sessionOf(delivery, message));
+  }
+
+  async handleBatch(messages: Incoming[], delivery: Delivery): Promise<Reply> {
+    if (messages.length === 0) throw invalidRequest('A batch must not be empty');
+
+    const session = await this.sessionOf(delivery, messages[0]!);
+    if (!revisionOf(session.protocolVersion).batches) throw batchesRefused();
+    const replies = await Promise.all(messages.map((message) => this.dispatch(message, delivery, session)));
+    const answered = replies.filter((reply) => reply.body !== undefined);
+    if (answered.length === 0) return replies.includes(NO_REPLY) ? NO_REPLY : ACCEPTED;
+    // A status such as 401 makes the client send the whole batch again, which is safe only if none of it ran.
+    const shared = answered.every(({ status }) => status === answered[0]!.status) ? answered[0]! : NO_REPLY;
+    return { ...shared, body: `[${answered.map(({ body }) => body).join(',')}]` };
+  }
+
+  async listen(delivery: Delivery, onOpen: () => void): Promise<Reply> {
+    await this.sessions.listen((await this.storedSession(delivery)).id, delivery, onOpen);
+    return NO_REPLY;
+  }
+
+  async end(delivery: Delivery): Promise<void> {
+    await this.sessions.end((await this.storedSession(delivery)).id);
+  }
+
+  track({ sessionId, id }: ClientRequest, call: Call): (() => void) | undefined {
+    return sessionId === undefined ? undefined : this.sessions.calls.track(sessionId, id, call);
+  }
+
+  async conduct(
+    _request: ClientRequest,
+    call: Call,
+    _definition: Definition,
+    work: Work,
+  ): Promise<MethodResult> {
+    const validation = work.validate();
+    if (validation) await validation;
+    return await new LiveConversation(call, this.settings, this.switchboard).conduct(work.run);
+  }
+
+  private async initialize({ id, params }: IncomingRequest, delivery: Delivery): Promise<Reply> {
+    const isKept = this.settings.sessions || !!delivery.link;
+    const session = negotiate(params, isKept ? this.access.principalOf(delivery) : '', this.settings);
+    if (isKept) await this.sessions.start(session, delivery);
+    return {
+      status: 200,
+      body: resultMessage(id, welcome(session, this.settings)),
+      sessionId: isKept ? session.id : undefined,
+    };
+  }
+
+  private sessionOf(delivery: Delivery, message: Incoming): Session | Promise<Session> {
+    const { link, headers } = delivery;
+    if (link?.session) return link.session;
+    if (this.issuesSessions && headers?.['mcp-session-id']) return this.storedSession(delivery);
+    const requested = String(
+      headers?.['mcp-protocol-version'] ??
+        (this.versions.includes(HEADERLESS_VERSION)
+          ? HEADERLESS_VERSION
+          : (this.versions[0] ?? HEADERLESS_VERSION)),
+    );
+    const protocolVersion = this.versions.find((version) => version === requested);
+    if (!protocolVersion) throw unsupportedVersion(requested, this.settings);
+    const isEarlyPing = link && message.type === 'request' && message.method === 'ping';
+    if (this.settings.sessions && !this.settings.autoInit && !isEarlyPing) {
+      throw invalidRequest(
+        link ? 'Send initialize first' : 'The Mcp-Session-Id header is missing: send initialize first',
+      );
+    }
+    const meta = 'params' in message ? metaOf(message.params) : {};
+    const capabilities = meta[META.clientCapabilities];
+    return {
+      protocolVersion,
+      clientInfo: readClientInfo(meta[META.clientInfo]),
+      capabilities: isJsonObject(capabilities) ? capabilities : {},
+    };
+  }
+
+  private async storedSession(delivery: Delivery): Promise<SessionRecord> {
+    const id = String(delivery.headers!['mcp-session-id']);
+    const session =
+      id.length > LONGEST_SESSION_ID
+        ? undefined
+        : await this.store.touchSession(id, this.access.principalOf(delivery));
+    if (!session) throw invalidRequest('Session not found: send initialize to start a new one', 404);
+    return session;
+  }
+
+  private async dispatch(message: Incoming, exchange: Delivery, session: Session): Promise<Reply> {
+    if (message.type === 'malformed') return errorReply(message.id, message.error);
+    if (message.type !== 'request') {
+      if (session.id === undefined) return ACCEPTED;
+      if (message.type === 'response') await this.switchboard.answer(session.id, message);
+      else if (message.method === 'notifications/cancelled')
+        await this.cancel(session.id, message.params, exchange);
+      return ACCEPTED;
+    }
+    const { id, method, params } = message;
+    try {
+      const serve = this.methods.get(method);
+      if (!serve)
+        throw method === 'initialize'
+          ? invalidRequest('initialize must not be part of a batch')
+          : methodNotFound(method);
+      const { members, meta } = await serve({
+        era: this,
+        id,
+        method,
+        params,
+        exchange,
+        revision: revisionOf(session.protocolVersion),
+        info: session.clientInfo,
+        capabilities: session.capabilities,
+        sessionId: session.id,
+        logLevel: session.logLevel ?? 'info',
+        meta: metaOf(params),
+      });
+      return {
+        status: 200,
+        body: resultMessage(id, meta ? joinMembers(members, membersOf({ _meta: meta })) : members),
+      };
+    } catch (error) {
+      if (!(error instanceof MissingCapabilityError)) return errorReply(id, error);
+      // These revisions have no code for it.
+      if (method !== 'tools/call') return errorReply(id, invalidRequest(error.message, 200));
+      return { status: 200, body: resultMessage(id, toolError(error.message).members) };
+    }
+  }
+
+  private async cancel(sessionId: string, params: JsonObject, { source }: Delivery): Promise<void> {
+    const requestId = identifierText(params.requestId, 'requestId', source);
+    if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });
+  }
+}

@@ -1,0 +1,150 @@
+import type { Call } from '../../context/call.js';
+import type { RoundTrips, Work } from '../../interactions/round-trips.js';
+import type { Settings } from '../../options/settings.js';
+import {
+  CallCancelledException,
+  invalidParams,
+  invalidRequest,
+  McpErrorCode,
+  McpException,
+  methodNotFound,
+} from '../../protocol/exceptions.js';
+import { canonicalJson, isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
+import { type Incoming, type IncomingRequest, joinMembers, resultMessage } from '../../protocol/messages.js';
+import { META, type Revision, REVISIONS, revisionOf } from '../../protocol/revisions.js';
+import { LOG_LEVELS, type McpLogLevel, type MethodResult } from '../../protocol/wire-types.js';
+import type { Definition, ToolDefinition } from '../../registry/definition.js';
+import type { Access } from '../access.js';
+import {
+  ACCEPTED,
+  type ClientRequest,
+  type Delivery,
+  type Era,
+  metaOf,
+  readClientInfo,
+  type Reply,
+} from '../client-request.js';
+import { type Method, SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../methods/methods.js';
+import { checkParamHeaders, checkStandardHeaders, requireHeader } from './mirrored-headers.js';
+
+/** The arguments as the client sent them. The parsed ones may have been changed by the method since. */
+export function pristineArguments({ exchange }: ClientRequest): unknown {
+  return (JSON.parse(exchange.source) as { params: JsonObject }).params.arguments ?? {};
+}
+
+/** 2026-07-28: every request describes its client, and every result its kind. */
+export class StatelessEra implements Era {
+  private readonly methods: ReadonlyMap<string, Method>;
+  private readonly serverInfo: string;
+
+  constructor(
+    private readonly settings: Settings,
+    methods: [string, Method][],
+    private readonly access: Access,
+    private readonly roundTrips: RoundTrips,
+  ) {
+    this.methods = new Map([...methods, ['server/discover', async (request) => this.discover(request)]]);
+    this.serverInfo = membersOf({ [META.serverInfo]: serverInfoOf(settings, revisionOf('2026-07-28')) });
+  }
+
+  async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
+    if (message.type === 'notification') return ACCEPTED;
+    if (message.type !== 'request')
+      throw invalidRequest('A stateless client sends no responses: answers go in inputResponses');
+    const request = this.translate(message, delivery);
+    const serve = this.methods.get(message.method);
+    if (!serve) throw methodNotFound(message.method, 404);
+    try {
+      return { status: 200, body: resultMessage(message.id, this.complete(await serve(request))) };
+    } catch (error) {
+      const isRetiredCode =
+        error instanceof McpException &&
+        (error.code === McpErrorCode.ResourceNotFound || error.code === McpErrorCode.UrlElicitationRequired);
+      throw isRetiredCode ? new McpException(McpErrorCode.InvalidParams, error.message, error.data) : error;
+    }
+  }
+
+  checkArguments({ exchange }: ClientRequest, tool: ToolDefinition, args: JsonObject): void {
+    if (exchange.headers) checkParamHeaders(exchange.headers, tool.headerParams, args);
+  }
+
+  track({ exchange }: ClientRequest, call: Call): undefined {
+    exchange.channel.onClose(() => call.abort(new CallCancelledException('The client cancelled the call')));
+  }
+
+  conduct(
+    request: ClientRequest,
+    call: Call,
+    { options, isRepeatable }: Definition,
+    work: Work,
+  ): Promise<MethodResult> {
+    const { serverId, serverName, mrtrMode } = this.settings;
+    const { method, params, exchange } = request;
+    const binding = (): string =>
+      canonicalJson([
+        serverId,
+        serverName,
+        method,
+        call.kind === 'resource' ? params.uri : params.name,
+        pristineArguments(request),
+        this.access.principalOf(exchange),
+      ]);
+    return this.roundTrips.conduct(
+      call,
+      { params, mode: options.mrtrMode ?? mrtrMode, isRepeatable, binding },
+      work,
+    );
+  }
+
+  private translate({ id, method, params }: IncomingRequest, exchange: Delivery): ClientRequest {
+    const meta = metaOf(params);
+    const revision = this.revisionFor(meta[META.protocolVersion], exchange);
+    const capabilities = meta[META.clientCapabilities];
+    if (!isJsonObject(capabilities))
+      throw invalidParams(`_meta must have the object "${META.clientCapabilities}"`, 400);
+    const logLevel = (meta[META.logLevel] ?? undefined) as McpLogLevel | undefined;
+    if (logLevel !== undefined && !LOG_LEVELS.includes(logLevel))
+      throw invalidParams(`"${META.logLevel}" must be one of ${LOG_LEVELS.join(', ')}`, 400);
+    if (exchange.headers) checkStandardHeaders(exchange.headers, method, params);
+    return {
+      era: this,
+      id,
+      method,
+      params,
+      exchange,
+      revision,
+      info: readClientInfo(meta[META.clientInfo]),
+      capabilities,
+      sessionId: undefined,
+      logLevel,
+      meta,
+    };
+  }
+
+  private revisionFor(version: unknown, { headers }: Delivery): Revision {
+    const header = headers?.['mcp-protocol-version'];
+    if (typeof version === 'string' && headers) requireHeader('MCP-Protocol-Version', header, version);
+    const requested = typeof version === 'string' ? version : header;
+    const revision = REVISIONS.get(requested);
+    const isServed =
+      revision?.era === 'stateless' && this.settings.protocolVersions.includes(revision.version);
+    if (isServed && typeof version === 'string') return revision;
+    if (isServed || requested === undefined)
+      throw invalidParams(`_meta must have the string "${META.protocolVersion}"`, 400);
+    throw unsupportedVersion(String(requested), this.settings);
+  }
+
+  private discover({ exchange }: ClientRequest): MethodResult {
+    const { protocolVersions: supportedVersions, instructions, cacheTtl } = this.settings;
+    return {
+      members: membersOf({ supportedVersions, capabilities: SERVER_CAPABILITIES, instructions }),
+      cache: { ttl: cacheTtl, scope: this.access.cacheScopeFor(exchange, false) },
+    };
+  }
+
+  private complete({ type, members, cache, meta, metaMembers = '' }: MethodResult): string {
+    const hints = cache ? `,"ttlMs":${cache.ttl},"cacheScope":"${cache.scope}"` : '';
+    const own = meta ? membersOf({ ...meta, [META.serverInfo]: undefined }) : metaMembers;
+    return `${joinMembers(`"resultType":"${type ?? 'complete'}"`, members)}${hints},"_meta":{${joinMembers(own, this.serverInfo)}}`;
+  }
+}
