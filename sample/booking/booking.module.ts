@@ -1,0 +1,8 @@
+import { Module } from '@nestjs/common';
+import { BookingPrompts } from './booking.prompts.js';
+import { BookingTools } from './booking.tools.js';
+import { FleetResources } from './fleet.resources.js';
+import { Fleet } from './fleet.service.js';
+
+@Module({ providers: [Fleet, BookingTools, BookingPrompts, FleetResources] })
+export class BookingModule {}
