@@ -40,7 +40,7 @@ import {
 } from 'nest-mcp-server';
 import { map, of } from 'rxjs';
 import { ADAPTERS } from './support/adapters.js';
-import { startApp } from './support/app.js';
+import { sleep, startApp } from './support/app.js';
 import { ERAS } from './support/clients.js';
 import { onWire, stateless } from './support/wire.js';
 
@@ -175,7 +175,7 @@ describe.each(ADAPTERS)('filters on %s', (_name, adapter) => {
     [
       filter(
         async (_error, host) =>
-          void (await 0, responseOf(host).code(400).header('x', 'y').send({ code: 'E1' })),
+          void (await sleep(1), responseOf(host).code(400).header('x', 'y').send({ code: 'E1' })),
       ),
       '{"code":"E1"}',
     ],

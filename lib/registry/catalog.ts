@@ -59,7 +59,8 @@ export class Catalog {
   /** The templates that may match the URI, the most specific first. */
   templatesFor(uri: string): TemplateDefinition[] {
     const candidates: TemplateDefinition[] = [];
-    for (const [length, templates] of (this.byPrefix ??= this.indexTemplates()))
+    this.byPrefix ??= this.indexTemplates();
+    for (const [length, templates] of this.byPrefix)
       candidates.push(...(templates.get(uri.slice(0, length)) ?? []));
     return candidates.toSorted(
       ({ template: a }, { template: b }) =>

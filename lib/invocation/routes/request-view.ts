@@ -73,7 +73,9 @@ export function viewRequest(
   // A user that a route's guard identifies is the caller of the whole request.
   return Object.defineProperty(view, 'user', {
     get: () => real.user,
-    set: (user: unknown) => (real.user = user),
+    set(user: unknown) {
+      real.user = user;
+    },
     enumerable: true,
     configurable: true,
   });

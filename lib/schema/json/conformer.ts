@@ -3,6 +3,7 @@ import { Findings } from '../findings.js';
 import { closestBranches, couldBe } from './branches.js';
 import { parseLossless } from './lossless.js';
 import { describeTypes, type SchemaNode, TYPE, typeOf } from './schema-node.js';
+import { compileSettledTest } from './settled.js';
 
 export interface ConformMode {
   /** Read a string as the JSON of the declared type, and an empty one as absent. */
@@ -59,7 +60,7 @@ export class Conformer {
   }
 
   private conformObject(node: SchemaNode, value: JsonObject): JsonObject {
-    if (!node.properties && node.additional === true && node.required.length === 0) return value;
+    if ((node.isSettled ??= compileSettledTest(node))(value)) return value;
     const result = mapValues(value, this.conformProperty, node);
     for (const name of node.required) {
       if (Object.hasOwn(result, name)) continue;

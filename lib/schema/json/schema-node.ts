@@ -47,6 +47,8 @@ export class SchemaNode {
   prefixItems: readonly SchemaNode[] = [];
   items: SchemaNode | undefined = undefined;
   branches: readonly SchemaNode[] | undefined = undefined;
+  /** Made when the first object arrives. */
+  isSettled: ((object: JsonObject) => boolean) | undefined = undefined;
 }
 
 const listAt = (schema: JsonObject, keyword: string): unknown[] => {

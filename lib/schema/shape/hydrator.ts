@@ -3,6 +3,7 @@ import type { Findings, PathKey } from '../findings.js';
 import { couldBe } from '../json/branches.js';
 import { readSchema } from '../json/schema-node.js';
 import { lazyValidator } from '../json/validator.js';
+import { literal, unrolled } from '../unrolled.js';
 import { parseDate } from './dates.js';
 import { shapeToSchema, tupleLength } from './shape-to-schema.js';
 import { type Field, listsByName, type ObjectModel, type Shape, someShape } from './shape.js';
@@ -38,7 +39,10 @@ function hydrateChild(hydrate: Hydrator, value: unknown, key: PathKey, findings:
 }
 
 function isPlainObject(value: unknown): value is JsonObject {
-  return isJsonObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+  if (!isJsonObject(value)) return false;
+  return (
+    value.constructor === Object || Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null
+  );
 }
 
 function compileBuilder(shape: Shape): Hydrator {
@@ -101,33 +105,47 @@ function compileUnion(shapes: Shape[]): Hydrator {
 }
 
 function compileObject(model: ObjectModel): Hydrator {
-  const steps: { field: Field; isInherited: boolean; hydrate: Hydrator }[] = [];
-  const Dto = model.dto;
-  const hydrateObject: Hydrator = (source, findings) => {
-    if (!isPlainObject(source)) return source;
-    const target: JsonObject = Dto ? new Dto() : {};
-    for (const { field, isInherited, hydrate } of steps) {
-      let value = isInherited ? getOwn(source, field.name) : source[field.name];
-      if (value === undefined) {
-        if (field.fallback !== undefined) value = structuredClone(field.fallback);
-        else if (!field.isExposed) continue;
+  const hydrateObject: Hydrator = unrolled('source, findings', (bind) => [
+    `if (!${bind(isPlainObject)}(source)) return source;`,
+    `const target = ${model.dto ? `new ${bind(model.dto)}()` : '{}'};`,
+    'let value;',
+    ...model.fields.map((field) => {
+      if (field.property === undefined) return '';
+      const [name, property] = [literal(field.name), literal(field.property)];
+      const read = field.name in Object.prototype ? `${bind(getOwn)}(source, ${name})` : `source[${name}]`;
+      const hydrate = compileHydrator(field.shape);
+      if (
+        hydrate === unchanged &&
+        !field.transforms &&
+        field.fallback === undefined &&
+        field.property !== '__proto__'
+      ) {
+        return `if ((value = ${read}) !== undefined) target[${property}] = value;`;
       }
-      const mark = findings.issues.length;
-      const built = field.transforms
-        ? transformField(model, field, hydrate, value, source, findings)
-        : hydrate(value, findings);
-      if (findings.issues.length > mark) findings.nest(mark, field.name);
-      if (built !== undefined || value !== undefined) setOwn(target, field.property!, built);
-    }
-    return target;
-  };
-  // Registered first, because a field may lead back to this model.
+      return `${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, findings);`;
+    }),
+    'return target;',
+  ]);
   objectHydrators.set(model, hydrateObject);
-  for (const field of model.fields) {
-    if (field.property === undefined) continue;
-    steps.push({ field, isInherited: field.name in Object.prototype, hydrate: compileHydrator(field.shape) });
-  }
   return hydrateObject;
+}
+
+function fieldWriter(
+  model: ObjectModel,
+  field: Field,
+  hydrate: Hydrator,
+): (target: JsonObject, given: unknown, source: JsonObject, findings: Findings) => void {
+  return (target, given, source, findings) => {
+    const value =
+      given === undefined && field.fallback !== undefined ? structuredClone(field.fallback) : given;
+    if (value === undefined && !field.isExposed) return;
+    const mark = findings.issues.length;
+    const built = field.transforms
+      ? transformField(model, field, hydrate, value, source, findings)
+      : hydrate(value, findings);
+    if (findings.issues.length > mark) findings.nest(mark, field.name);
+    if (built !== undefined || value !== undefined) setOwn(target, field.property!, built);
+  };
 }
 
 /** Without `@Type`, class-transformer hands `@Transform` the plain value, and authors rely on that. */

@@ -5,28 +5,13 @@ import {
   type ValidatorConstraintInterface,
 } from 'class-validator';
 import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
-import { isThenable, type JsonObject } from '../../protocol/json.js';
+import { isThenable } from '../../protocol/json.js';
 import type { Findings } from '../findings.js';
+import { type Bind, literal, unrolled } from '../unrolled.js';
 import { type Field, type ObjectModel, type Rule, type Shape, someShape } from './shape.js';
 
 /** Calls class-validator's own rule functions on a built value, from a plan made once for each class. */
 export type RuleChecker = (value: unknown, findings: Findings) => void;
-
-type Condition = (object: object, value: unknown) => boolean;
-
-interface Check {
-  readonly rule: Rule;
-  readonly constraint: { readonly instance: ValidatorConstraintInterface };
-  /** Looked up at first use, since the app may call `useContainer` after the boot. */
-  validator: ValidatorConstraintInterface | undefined;
-}
-
-interface FieldPlan {
-  readonly field: Field;
-  readonly conditions: readonly Condition[];
-  readonly checks: readonly Check[];
-  readonly nested: RuleChecker | undefined;
-}
 
 const objectCheckers = new WeakMap<ObjectModel, RuleChecker>();
 
@@ -79,65 +64,52 @@ function compileUnion(options: Shape[]): RuleChecker {
   };
 }
 
+/** Validators are looked up at first use, since the app may call `useContainer` after the boot. */
 function compileObject(model: ObjectModel): RuleChecker {
-  const plans: FieldPlan[] = [];
-  const checkObject: RuleChecker = (object, findings) => {
+  const checkObject: RuleChecker = unrolled('object, findings', (bind) => [
     // What was not built has been reported already, or belongs to another branch of a union.
-    if (typeof object !== 'object' || object === null || (model.dto && !(object instanceof model.dto)))
-      return;
-    for (const plan of plans) checkField(model, plan, object as JsonObject, findings);
-  };
+    `if (${model.dto ? `!(object instanceof ${bind(model.dto)})` : "typeof object !== 'object' || object === null"}) return;`,
+    'let value, verdict, mark;',
+    ...fieldsOf(model).flatMap((field) => writeField(model, field, bind)),
+  ]);
   objectCheckers.set(model, checkObject);
-  for (const field of fieldsOf(model)) {
-    const plan = planField(field);
-    if (field.property !== undefined && (plan.nested || plan.checks.length > 0)) plans.push(plan);
-  }
   return checkObject;
 }
 
-function planField(field: Field): FieldPlan {
-  const rules = field.rules ?? [];
-  return {
-    field,
-    conditions: rules
+function writeField(model: ObjectModel, field: Field, bind: Bind): string[] {
+  const { rules = [], property, shape } = field;
+  if (property === undefined) return [];
+  const name = literal(field.name);
+  const conditions = [
+    field.skipsRulesWhenAbsent ? 'value !== undefined' : 'true',
+    shape.nullable ? 'value !== null' : 'true',
+    ...rules
       .filter(({ type }) => type === ValidationTypes.CONDITIONAL_VALIDATION)
-      .map((rule) => rule.constraints[0] as Condition),
-    checks: rules
-      .filter(({ type }) => type === ValidationTypes.CUSTOM_VALIDATION || type === ValidationTypes.IS_DEFINED)
-      .flatMap((rule) =>
-        getMetadataStorage()
-          .getTargetValidatorConstraints(rule.constraintCls)
-          .map((constraint) => ({ rule, constraint, validator: undefined })),
-      ),
-    nested: compileRuleChecker(field.shape),
-  };
-}
-
-function checkField(model: ObjectModel, plan: FieldPlan, object: JsonObject, findings: Findings): void {
-  const { field } = plan;
-  const property = field.property!;
-  const value = object[property];
-  if (value === undefined ? field.skipsRulesWhenAbsent : value === null && field.shape.nullable) return;
-  for (const applies of plan.conditions) if (!applies(object, value)) return;
-  for (const check of plan.checks) {
-    const { rule } = check;
-    if (rule.validateIf && !rule.validateIf(object, value)) continue;
-    const validator = (check.validator ??= check.constraint.instance);
-    const args: ValidationArguments = {
-      targetName: model.name,
-      property,
-      object,
-      value,
-      constraints: rule.constraints,
-    };
-    const verdict = rule.each ? validateEach(validator, value, args) : validator.validate(value, args);
-    if (verdict !== true) record(verdict, rule, validator, args, field.name, findings);
-  }
-  if (plan.nested) {
-    const mark = findings.issues.length;
-    plan.nested(value, findings);
-    if (findings.issues.length > mark) findings.nest(mark, field.name);
-  }
+      .map((rule) => `${bind(rule.constraints[0])}(object, value)`),
+  ];
+  const checks = rules
+    .filter(({ type }) => type === ValidationTypes.CUSTOM_VALIDATION || type === ValidationTypes.IS_DEFINED)
+    .flatMap((rule) =>
+      getMetadataStorage()
+        .getTargetValidatorConstraints(rule.constraintCls)
+        .map(({ instance }) => {
+          const validator = bind(instance);
+          const args = `{ targetName: ${literal(model.name)}, property: ${literal(property)}, object, value, constraints: ${bind(rule.constraints)} }`;
+          const validate = rule.each
+            ? `${bind(validateEach)}(${validator}, value, ${args})`
+            : `${validator}.validate(value, ${args})`;
+          const applies = rule.validateIf ? `${bind(rule.validateIf)}(object, value)` : 'true';
+          return `if (${applies} && (verdict = ${validate}) !== true) ${bind(record)}(verdict, ${bind(rule)}, ${validator}, ${args}, ${name}, findings);`;
+        }),
+    );
+  const nested = compileRuleChecker(shape);
+  if (nested)
+    checks.push(
+      `mark = findings.issues.length; ${bind(nested)}(value, findings); findings.nest(mark, ${name});`,
+    );
+  return checks.length === 0
+    ? []
+    : [`value = object[${literal(property)}];`, `if (${conditions.join(' && ')}) {`, ...checks, '}'];
 }
 
 function validateEach(

@@ -1,0 +1,116 @@
+import { Inject } from '@nestjs/common';
+import { Transform, Type } from 'class-transformer';
+import * as v from 'class-validator';
+import * as mcp from '../../dist/esm/index.js';
+import {
+  ANSWER_SCHEMA,
+  DESCRIPTION,
+  FAILURE,
+  fillers,
+  profile,
+  PROGRESS_STEPS,
+  QUESTIONS,
+  templateIndexes,
+  templateOf,
+  WATCHED,
+  work,
+  zodSchemas,
+} from '../workload.js';
+import { createApp, createModule, method } from './nest-app.js';
+import { ready } from './probe.js';
+
+function dto(fields) {
+  class Dto {}
+  for (const [name, decorators] of Object.entries(fields))
+    for (const decorate of decorators) decorate(Dto.prototype, name);
+  return Dto;
+}
+
+const searchDto = () =>
+  dto({
+    city: [v.IsString(), v.MinLength(2)],
+    seats: [v.IsInt(), v.Min(1), v.Max(9)],
+    automatic: [v.IsBoolean()],
+  });
+const Line = dto({
+  sku: [v.IsString(), v.IsNotEmpty()],
+  quantity: [v.IsInt(), v.Min(1)],
+  price: [v.IsNumber(), v.Min(0)],
+  gift: [v.IsBoolean()],
+});
+const Order = dto({ lines: [v.IsArray(), v.ValidateNested({ each: true }), Type(() => Line)] });
+const Registration = dto({
+  email: [v.IsEmail()],
+  id: [v.IsUUID()],
+  name: [v.IsString(), v.IsNotEmpty(), Transform(({ value }) => value.trim())],
+});
+
+class Tools {}
+const tool = (name, parameters, body, options) =>
+  method(Tools, name, [mcp.Tool({ description: DESCRIPTION, ...options })], parameters, body);
+const all = (type) => [type, mcp.ToolArgs()];
+const takes = (name, Dto, body, options) =>
+  tool(name, [all(Dto)], body, {
+    ...options,
+    inputSchema: profile.schema === 'zod' ? zodSchemas[name] : undefined,
+  });
+
+if (profile.schema === 'parameters') {
+  const parameters = [
+    [String, mcp.ToolArg('city', { minLength: 2 })],
+    [Number, mcp.ToolArg('seats', { type: 'integer', minimum: 1, maximum: 9 })],
+    [Boolean, mcp.ToolArg('automatic')],
+  ];
+  tool('search', parameters, (city, seats, automatic) => work.search({ city, seats, automatic }));
+} else if (profile.ambient) {
+  Inject(mcp.Cancellation)(Tools.prototype, 'cancellation');
+  takes('search', searchDto(), function (args) {
+    this.cancellation.throwIfRequested();
+    return work.search(args);
+  });
+} else {
+  takes('search', searchDto(), (args) => work.search(args));
+}
+takes('order', Order, (args) => work.order(args));
+takes('register', Registration, (args) => work.register(args));
+tool('export', [[Number, mcp.ToolArg('rows', { type: 'integer' })]], (rows) => work.export({ rows }), {
+  outputSchema: Order,
+});
+tool('fail', [], () => {
+  throw new mcp.ToolCallException(FAILURE);
+});
+tool('progress', [mcp.Progress], async (progress) => {
+  for (let step = 1; step <= PROGRESS_STEPS; step++) await progress.report(step, PROGRESS_STEPS);
+  return 'finished';
+});
+tool('ask', [mcp.Elicitation], async (elicitation) => {
+  const words = [];
+  for (const key of QUESTIONS)
+    words.push((await elicitation.form({ key, message: key, schema: ANSWER_SCHEMA })).content.word);
+  return words.join('+');
+});
+tool('broadcast', [], async () => (await app.get(mcp.McpNotifier).resourceUpdated(WATCHED), 'sent'));
+for (const name of fillers(8)) tool(name, [all(searchDto())], (args) => work.search(args));
+method(Tools, 'trip', [mcp.Prompt()], [[String, mcp.PromptArg('city')]], (city) => work.prompt({ city }));
+method(Tools, 'watched', [mcp.Resource({ uri: WATCHED })], [], () => 'watched');
+for (const index of templateIndexes) {
+  method(
+    Tools,
+    `template${index}`,
+    [mcp.ResourceTemplate({ uriTemplate: templateOf(index) })],
+    [[String, mcp.ResourceArg('id')]],
+    (id) => work.template(index, id),
+  );
+}
+
+const options = {
+  mrtrMode: profile.mrtrMode,
+  pageSize: 1000,
+  maxSessions: 0,
+  requestStateSecret: 'the same secret on every benchmark instance',
+  filter: profile.filtered ? ({ name }) => name !== 'fail' : undefined,
+};
+const app = await createApp(
+  createModule(Tools, { imports: [mcp.McpModule.forRoot(options)], providers: [Tools] }),
+);
+ready(await app.listen(0, '127.0.0.1'));
