@@ -1,0 +1,73 @@
+// Runs scenarios of the official suite against a URL. Some pass with no checks at all, so the checks are counted.
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+
+const run = promisify(execFile);
+const SUITE = 'node_modules/@modelcontextprotocol/conformance';
+// The suite crashes on Node 20.
+const node24 = (
+  await run('npx', ['-y', '-p', 'node@24', '--', 'node', '-p', 'process.execPath'])
+).stdout.trim();
+
+function required(revision, expectedCount) {
+  const list = /^server:\n((?:\s*(?:- |#).*\n)+)/m.exec(
+    readFileSync(`${SUITE}/requirements/${revision}.yaml`, 'utf8'),
+  )[1];
+  const scenarios = [...list.matchAll(/^\s*- (\S+)/gm)].map(([, name]) => [revision, name]);
+  if (scenarios.length !== expectedCount)
+    throw new Error(`${revision} lists ${scenarios.length} scenarios, not ${expectedCount}`);
+  return scenarios;
+}
+
+export const CORE_SCENARIOS = [
+  ...required('2025-11-25', 30),
+  ...required('2026-07-28', 37),
+  ['2025-11-25', 'server-session-lifecycle'],
+  ['2025-11-25', 'json-schema-2020-12'],
+  ['2026-07-28', 'json-schema-2020-12'],
+  ['2026-07-28', 'http-header-validation'],
+  ['2026-07-28', 'http-custom-header-server-validation'],
+];
+
+async function runScenario(url, revision, scenario) {
+  const folder = mkdtempSync(join(tmpdir(), 'conformance-'));
+  const flags = [
+    '--url',
+    url,
+    '--scenario',
+    scenario,
+    '--spec-version',
+    revision,
+    '--force',
+    '--output-dir',
+    folder,
+  ];
+  const { code = 0 } = await run(node24, [`${SUITE}/dist/index.js`, 'server', ...flags]).catch(
+    (error) => error,
+  );
+  const checks = readdirSync(folder, { recursive: true })
+    .filter((file) => file.endsWith('checks.json'))
+    .flatMap((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
+  rmSync(folder, { recursive: true });
+  const passed = checks.filter(({ status }) => status === 'SUCCESS').length;
+  const faults = checks.filter(({ status }) => status !== 'SUCCESS' && status !== 'INFO');
+  const isGood = code === 0 && passed > 0 && faults.length === 0;
+  console.log(`${isGood ? 'ok  ' : 'FAIL'} ${revision} ${scenario}: ${passed} checks`);
+  for (const { status, id, errorMessage, details } of faults)
+    console.log(`       ${status} ${id}: ${errorMessage ?? JSON.stringify(details)}`);
+  return { isGood, passed };
+}
+
+/** Returns whether every scenario passed, with no warning and nothing skipped. */
+export async function runScenarios(url, scenarios) {
+  const outcomes = [];
+  for (const [revision, scenario] of scenarios) outcomes.push(await runScenario(url, revision, scenario));
+  const good = outcomes.filter(({ isGood }) => isGood).length;
+  console.log(
+    `${good} of ${outcomes.length} scenarios passed, with ${outcomes.reduce((sum, { passed }) => sum + passed, 0)} checks`,
+  );
+  return good === outcomes.length;
+}
