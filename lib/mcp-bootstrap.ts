@@ -9,7 +9,7 @@ import {
 } from '@nestjs/core';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { AmbientCall, type FrameworkType } from './context/framework-types.js';
-import { HttpEndpoint } from './http/http-endpoint.js';
+import { HttpEndpoint, mountedMiddlewareOf } from './http/http-endpoint.js';
 import { Enhancers } from './invocation/enhancers.js';
 import { logger } from './invocation/internal-errors.js';
 import { McpServers } from './mcp-core.module.js';
@@ -18,7 +18,7 @@ import { DefinitionCompiler } from './registry/definition-compiler.js';
 import { explore } from './registry/explorer.js';
 import { McpRegistry } from './registry/mcp-registry.js';
 import { scanMethods } from './registry/method-scanner.js';
-import type { MountedLayer } from './registry/routes/middleware-coverage.js';
+import type { MountedMiddleware } from './registry/routes/middleware-coverage.js';
 import { RouteTools } from './registry/routes/route-tools.js';
 import { McpServer } from './server/mcp-server.js';
 
@@ -34,7 +34,7 @@ const KIND_NAMES = {
 export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
   readonly registry: McpRegistry;
   private readonly compiler: DefinitionCompiler;
-  private mounted: MountedLayer[] | undefined;
+  private mounted: MountedMiddleware[] | undefined;
 
   constructor(
     @Inject(McpServer) private readonly server: McpServer,
@@ -66,11 +66,10 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     adapterHost.init$.subscribe(() => adapterHost.httpAdapter && endpoint?.install(adapterHost.httpAdapter));
   }
 
-  /** Notes what main.ts has mounted on Express, before Nest adds the middleware of modules. */
+  /** Notes what main.ts has mounted, before Nest adds the middleware of modules. */
   noteMountedMiddleware(): void {
     const adapter = this.adapterHost.httpAdapter;
-    if (adapter?.getType() === 'express')
-      this.mounted ??= [...adapter.getInstance<{ router: { stack: MountedLayer[] } }>().router.stack];
+    if (adapter) this.mounted ??= mountedMiddlewareOf(adapter);
   }
 
   async onModuleInit(): Promise<void> {

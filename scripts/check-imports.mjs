@@ -15,6 +15,7 @@ const LAYERS = [
   ['server'],
   ['http', 'stdio'],
   ['.'],
+  ['jwt'],
 ];
 
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');

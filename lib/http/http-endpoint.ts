@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter, ApplicationConfig } from '@nestjs/core';
 import { logFailure } from '../invocation/internal-errors.js';
 import { invalidRequest } from '../protocol/exceptions.js';
+import type { MountedMiddleware } from '../registry/routes/middleware-coverage.js';
 import { endpointAddress, type RouteAddress } from '../registry/routes/route-address.js';
 import type { Delivery, Reply } from '../server/client-request.js';
 import { errorReply } from '../server/error-reply.js';
@@ -10,12 +11,20 @@ import { acceptanceOf } from './accept.js';
 import { ADMISSION, Gate, type GatedRequest } from './gate.js';
 import { HttpChannel } from './http-channel.js';
 import { ALLOWED_METHODS, exposeHeaders } from './origin-policy.js';
-import { type Platform, platformOf } from './platforms.js';
+import { connectPlatform } from './platforms/connect.platform.js';
+import { fastifyPlatform } from './platforms/fastify.platform.js';
+import type { Front, Platform } from './platforms/platform.js';
 
 const KEEP_ALIVE_PERIOD = 15_000;
 
+const platformOf = (adapter: AbstractHttpAdapter): Platform =>
+  adapter.getType() === 'fastify' ? fastifyPlatform : connectPlatform;
+
+export const mountedMiddlewareOf = (adapter: AbstractHttpAdapter): MountedMiddleware[] =>
+  platformOf(adapter).mountedMiddleware(adapter);
+
 /** Streamable HTTP for one server. */
-export class HttpEndpoint {
+export class HttpEndpoint implements Front {
   private readonly gate: Gate;
   private readonly open = new Set<HttpChannel>();
   private platform: Platform | undefined;
@@ -37,11 +46,7 @@ export class HttpEndpoint {
 
   install(adapter: AbstractHttpAdapter): void {
     this.platform = platformOf(adapter);
-    this.platform.install(
-      adapter,
-      (request, raw, response) => this.intercept(request, raw, response),
-      () => this.address.paths[0]!,
-    );
+    this.platform.install(adapter, this);
     this.ticker ??= setInterval(() => this.tick(), KEEP_ALIVE_PERIOD).unref();
   }
 
@@ -63,18 +68,26 @@ export class HttpEndpoint {
     else respond();
   }
 
-  private intercept(
+  path(): string {
+    return this.address.paths[0]!;
+  }
+
+  normalize(raw: IncomingMessage): void {
+    const url = raw.url!;
+    const path = this.path();
+    if (url[path.length] === '/' && url.startsWith(path) && (url[path.length + 1] ?? '?') === '?')
+      raw.url = path + url.slice(path.length + 1);
+  }
+
+  intercept(
     request: GatedRequest,
     raw: IncomingMessage,
     response: ServerResponse,
   ): Promise<unknown> | undefined {
     const url = raw.url!;
-    const path = this.address.paths[0]!;
-    if (url === path || (url.startsWith(path) && /^\/?(\?|$)/.test(url.slice(path.length)))) {
-      // Middleware that is bound to the exact path must not be skipped by a trailing slash.
-      if (url[path.length] === '/') raw.url = path + url.slice(path.length + 1);
+    const path = this.path();
+    if (url.startsWith(path) && (url[path.length] ?? '?') === '?')
       return this.gate.admit(request, raw, response);
-    }
     const { resourceServer } = this.gate;
     if (
       !resourceServer ||

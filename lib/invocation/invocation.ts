@@ -126,7 +126,9 @@ export class Invocation implements CallScope {
   }
 
   private async pipe(parameter: Parameter, pipes: readonly PipeTransform[]): Promise<unknown> {
-    if (parameter.validate && !pipes.some((pipe) => pipe instanceof ValidationPipe)) {
+    // A ValidationPipe passes over what reflection calls an Array or an Object.
+    const isTyped = ![Array, Object, undefined].includes(parameter.piping?.metadata.metatype as never);
+    if (parameter.validate && !(isTyped && pipes.some((pipe) => pipe instanceof ValidationPipe))) {
       const built = await parameter.validate(this);
       if (pipes.length === 0) return built;
     }

@@ -8,6 +8,7 @@ export const SECRET = 'a-test-secret-of-more-than-32-characters';
 export async function createApp({
   mcp = {},
   imports = [],
+  port = 0,
   adapter,
   configure,
   customize = (builder) => builder,
@@ -28,7 +29,7 @@ export async function createApp({
     ? module.createNestApplication(adapter(), { logger })
     : module.createNestApplication({ logger });
   await configure?.(app);
-  await app.listen(0, '127.0.0.1');
+  await app.listen(port, '127.0.0.1');
   const origin = await app.getUrl();
   const close = async () => {
     const closing = app.close();

@@ -11,24 +11,23 @@ interface Binding {
   readonly targets: Target[];
 }
 
-/** A layer of Express's router that `app.use(path, handler)` made. */
-export interface MountedLayer {
+/** What `app.use(path, handler)` added. */
+export interface MountedMiddleware {
   readonly name: string;
-  readonly route?: unknown;
-  match(path: string): boolean;
+  covers(path: string): boolean;
 }
 
 /** Finds the middleware that a route has and the endpoint has not. In doubt, it counts as such. */
 export class MiddlewareCoverage {
   private constructor(
     private readonly bindings: readonly Binding[],
-    private readonly mounted: readonly MountedLayer[],
+    private readonly mounted: readonly MountedMiddleware[],
   ) {}
 
   /** Nest keeps what `configure` said to itself, so each module is asked again. */
   static async read(
     modules: ModulesContainer,
-    mounted: readonly MountedLayer[],
+    mounted: readonly MountedMiddleware[],
   ): Promise<MiddlewareCoverage> {
     const bindings: Binding[] = [];
     const consumer: MiddlewareConsumer = {
@@ -75,10 +74,7 @@ export class MiddlewareCoverage {
         ),
     );
     const mounted = this.mounted.filter(
-      (layer) =>
-        !layer.route &&
-        route.paths.some((path) => layer.match(path)) &&
-        !(endpoint && layer.match(endpoint.paths[0]!)),
+      ({ covers }) => route.paths.some(covers) && !endpoint?.paths.some(covers),
     );
     return [
       ...new Set(

@@ -7,7 +7,7 @@ import type { BindingKit } from '../../invocation/parameter-plan.js';
 import { planRoute } from '../../invocation/routes/route-plan.js';
 import { ProblemList } from '../../protocol/exceptions.js';
 import type { Planner } from '../definition-compiler.js';
-import { MiddlewareCoverage, type MountedLayer } from './middleware-coverage.js';
+import { MiddlewareCoverage, type MountedMiddleware } from './middleware-coverage.js';
 import { type RouteAddress, routeAddress } from './route-address.js';
 
 const UNMAPPABLE = {
@@ -19,7 +19,7 @@ const UNMAPPABLE = {
 export interface RouteSurroundings {
   readonly config: ApplicationConfig;
   readonly modules: ModulesContainer;
-  readonly mounted: readonly MountedLayer[];
+  readonly mounted: readonly MountedMiddleware[];
   readonly endpoint: RouteAddress | undefined;
   readonly kit: BindingKit;
 }

@@ -1,0 +1,26 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { AbstractHttpAdapter } from '@nestjs/core';
+import type { MountedMiddleware } from '../../registry/routes/middleware-coverage.js';
+import type { GatedRequest } from '../gate.js';
+
+/** The part of the endpoint that runs before the app's routes. */
+export interface Front {
+  path(): string;
+  /** Takes a trailing slash off, so that middleware which is bound to the exact path is not skipped. */
+  normalize(raw: IncomingMessage): void;
+  /** `undefined` for a request that is none of its business, else whether to let the request go on. */
+  intercept(
+    request: GatedRequest,
+    raw: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<unknown> | undefined;
+}
+
+/** What differs between Nest's HTTP adapters. */
+export interface Platform {
+  install(adapter: AbstractHttpAdapter, front: Front): void;
+  /** Takes the response away from the framework. */
+  takeOver(request: unknown, response: unknown): [IncomingMessage, ServerResponse];
+  /** What `app.use` has added so far. */
+  mountedMiddleware(adapter: AbstractHttpAdapter): MountedMiddleware[];
+}
