@@ -55,7 +55,7 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     this.compiler = new DefinitionCompiler(
       server.settings,
       { requestReader: new RouteParamsFactory(config), overrideOf },
-      new Enhancers(creator, config, moduleRef),
+      new Enhancers(creator, config, moduleRef, modules),
     );
     const ownModule = [...modules.values()].find(
       (module) => module.providers.get(McpServer)?.instance === server,

@@ -242,7 +242,8 @@ describe('a request state', () => {
   it('may be sent again to an idempotent tool', async () => {
     const { client } = await start();
     const first = await client.call('harmless');
-    for (const _ of [1, 2]) expect((await client.call('harmless', {}, retry(first))).text).toBe('a for 10');
+    for (let time = 0; time < 2; time++)
+      expect((await client.call('harmless', {}, retry(first))).text).toBe('a for 10');
   });
 
   it('outlives the rotation of its key', async () => {

@@ -27,6 +27,11 @@ export class Connection {
     });
   }
 
+  /** Stops reading, as a stalled client does. */
+  pause() {
+    this.#socket.pause();
+  }
+
   close() {
     this.#pending = undefined;
     this.#socket.destroy();

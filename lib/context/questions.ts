@@ -3,6 +3,7 @@ import { digest } from '../protocol/digest.js';
 import { ToolCallException } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
+import { normalizeUri } from '../protocol/uri.js';
 import type { InputRequest, Root, SamplingContent } from '../protocol/wire-types.js';
 import { FormSchema } from '../schema/form-schema.js';
 import { InputSchema } from '../schema/input-schema.js';
@@ -67,7 +68,12 @@ export function formQuestion<Value>(
 
 export function urlRequest(call: Call, message: string, url: string, elicitationId: string): InputRequest {
   if (!URL.canParse(url)) throw new TypeError('The url of an elicitation must be an absolute URL');
-  const params = { mode: 'url', message, url, ...(call.client.revision.elicitationIds && { elicitationId }) };
+  const params = {
+    mode: 'url',
+    message,
+    url: normalizeUri(url),
+    ...(call.client.revision.elicitationIds && { elicitationId }),
+  };
   return { method: 'elicitation/create', params };
 }
 
@@ -106,6 +112,12 @@ export function samplingQuestion(
     },
   );
   if (turns.length === 0) throw new TypeError('Sampling needs a prompt or messages');
+  const types = turns.flatMap(({ content }) => [content].flat().map((block) => block.type));
+  const usesTools = !!(tools ?? rest.toolChoice) || types.some((type) => type.startsWith('tool_'));
+  if (types.includes('audio') && !revision.audio)
+    throw new ToolCallException(`A ${revision.version} client cannot sample from sound`);
+  if (usesTools && revision.samplingTools)
+    checkToolResults(turns.map(({ content }) => [content].flat() as SamplingContent[]));
   const params = {
     ...rest,
     messages: turns,
@@ -115,7 +127,7 @@ export function samplingQuestion(
   return plainQuestion(
     call,
     { method: 'sampling/createMessage', params },
-    tools || rest.toolChoice ? 'sampling.tools' : 'sampling',
+    usesTools ? 'sampling.tools' : 'sampling',
     (answer) => {
       const blocks = [answer.content].flat() as SamplingContent[];
       return {
@@ -124,6 +136,23 @@ export function samplingQuestion(
       } as SamplingAnswer;
     },
   );
+}
+
+function checkToolResults(turns: SamplingContent[][]): void {
+  for (let index = 0; index <= turns.length; index++) {
+    const uses = (turns[index - 1] ?? []).flatMap((block) => (block.type === 'tool_use' ? [block.id] : []));
+    const results = (turns[index] ?? []).map((block) =>
+      block.type === 'tool_result' ? block.toolUseId : undefined,
+    );
+    if (
+      (uses.length > 0 || results.some(Boolean)) &&
+      (results.length !== uses.length || !uses.every((id) => results.includes(id)))
+    ) {
+      throw new TypeError(
+        'A message with tool_use blocks must be followed by one that holds a tool_result for each, and nothing else',
+      );
+    }
+  }
 }
 
 export function rootsQuestion(call: Call): Question<Root[]> {

@@ -3,6 +3,7 @@ import getRawBody from 'raw-body';
 import { invalidRequest, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
+const LONGEST_DISCARD = 5000;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
@@ -18,6 +19,7 @@ export async function readBytes(request: IncomingMessage, limit: number): Promis
   } catch (error) {
     // A client that is still sending would not read the refusal.
     request.resume();
+    setTimeout(() => request.complete || request.destroy(), LONGEST_DISCARD).unref();
     throw (error as { status?: number }).status === 413
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');

@@ -1,4 +1,5 @@
 import type { Call } from '../context/call.js';
+import { urlRequest } from '../context/questions.js';
 import { requireFeatures } from '../protocol/client-features.js';
 import {
   type ManualStep,
@@ -102,10 +103,11 @@ export class LiveConversation extends BaseConversation {
     message,
   }: UrlElicitationRequiredException): Promise<ManualStep> {
     requireFeatures(this.call.client, ['elicitation.url']);
+    const pages = elicitations.map(
+      (page) => urlRequest(this.call, page.message, page.url, page.elicitationId).params,
+    );
     for (const { elicitationId } of elicitations) this.watchVisit(elicitationId);
-    throw new ProtocolError(McpErrorCode.UrlElicitationRequired, message, 200, {
-      elicitations: elicitations.map((elicitation) => ({ mode: 'url', ...elicitation })),
-    });
+    throw new ProtocolError(McpErrorCode.UrlElicitationRequired, message, 200, { elicitations: pages });
   }
 
   /** `begin` starts the wait and returns what cleans up after it. */

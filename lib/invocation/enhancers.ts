@@ -11,12 +11,14 @@ import {
   ContextIdFactory,
   type ExternalContextCreator,
   type ModuleRef,
+  type ModulesContainer,
 } from '@nestjs/core';
 import type { ExternalExceptionFilterContext } from '@nestjs/core/exceptions/external-exception-filter-context.js';
 import type { GuardsConsumer, GuardsContextCreator } from '@nestjs/core/guards/index.js';
 import { STATIC_CONTEXT } from '@nestjs/core/injector/constants.js';
 import type { Injector } from '@nestjs/core/injector/injector.js';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import type { Module } from '@nestjs/core/injector/module.js';
 import type { InterceptorsConsumer, InterceptorsContextCreator } from '@nestjs/core/interceptors/index.js';
 import type { PipesContextCreator } from '@nestjs/core/pipes/index.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
@@ -61,6 +63,9 @@ const SUBTYPES = [
   [EXCEPTION_FILTERS_METADATA, 'filter'],
 ] as const;
 
+/** Every method that uses an enhancer waits for it, and fails if it could not be made: Nest would skip it. */
+const LOADS = new WeakMap<InstanceWrapper, Promise<void>>();
+
 const isScoped = (wrapper: InstanceWrapper): boolean =>
   wrapper.isTransient || !wrapper.isDependencyTreeStatic();
 
@@ -73,6 +78,7 @@ export class Enhancers {
     creator: ExternalContextCreator,
     private readonly config: ApplicationConfig,
     private readonly moduleRef: ModuleRef,
+    private readonly modules: ModulesContainer,
   ) {
     this.parts = creator as unknown as NestParts;
     this.injector = (moduleRef as unknown as { injector: Injector }).injector;
@@ -117,7 +123,7 @@ export class Enhancers {
 
   /** Nest finds enhancer classes only on class providers, and would silently skip the guard of a factory's or a value's. */
   private async registerLocal(
-    { module, classRef, method }: MethodHost,
+    { module, classRef, method, wrapper }: MethodHost,
     parameters: readonly Parameter[],
   ): Promise<InstanceWrapper[]> {
     const wrappers: InstanceWrapper[] = [];
@@ -129,15 +135,34 @@ export class Enhancers {
         ofParameters,
       ].flat() as unknown[]) {
         if (typeof enhancer !== 'function') continue;
-        if (!module.injectables.has(enhancer)) {
-          module.addInjectable(enhancer as Type, subtype);
-          this.injector.loadPrototype(module.injectables.get(enhancer)!, module.injectables);
-          await this.injector.loadInjectable(module.injectables.get(enhancer)!, module);
-        }
-        wrappers.push(module.injectables.get(enhancer)!);
+        const known = module.injectables.get(enhancer) ?? (wrapper ? undefined : this.findInApp(enhancer));
+        if (known) module.injectables.set(enhancer, known);
+        else this.load(enhancer as Type, subtype, module);
+        const loaded = module.injectables.get(enhancer)!;
+        await LOADS.get(loaded);
+        wrappers.push(loaded);
       }
     }
     return wrappers;
+  }
+
+  private load(enhancer: Type, subtype: (typeof SUBTYPES)[number][1], module: Module): void {
+    module.addInjectable(enhancer, subtype);
+    const wrapper = module.injectables.get(enhancer)!;
+    this.injector.loadPrototype(wrapper, module.injectables);
+    LOADS.set(wrapper, this.injector.loadInjectable(wrapper, module));
+  }
+
+  /** A run-time definition has no module of its own, so it uses an enhancer that the app has already. */
+  private findInApp(enhancer: Function): InstanceWrapper | undefined {
+    const modules = [...this.modules.values()];
+    const asEnhancer = modules.map(({ injectables }) => injectables.get(enhancer)).find(Boolean);
+    return (
+      asEnhancer ??
+      modules
+        .map(({ providers }) => providers.get(enhancer))
+        .find((provider) => provider && !isScoped(provider))
+    );
   }
 
   private enterContext(request: object, isDurable: boolean): ContextId {

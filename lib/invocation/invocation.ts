@@ -128,12 +128,14 @@ export class Invocation implements CallScope {
   private async pipe(parameter: Parameter, pipes: readonly PipeTransform[]): Promise<unknown> {
     // A ValidationPipe passes over what reflection calls an Array or an Object.
     const isTyped = ![Array, Object, undefined].includes(parameter.piping?.metadata.metatype as never);
-    if (parameter.validate && !(isTyped && pipes.some((pipe) => pipe instanceof ValidationPipe))) {
-      const built = await parameter.validate(this);
-      if (pipes.length === 0) return built;
-    }
-    let value = await parameter.read(this);
+    const validates =
+      parameter.validate && !(isTyped && pipes.some((pipe) => pipe instanceof ValidationPipe));
+    const built = validates ? await parameter.validate!(this) : undefined;
+    const plain = await parameter.read(this);
+    let value = plain;
     for (const pipe of pipes) value = await pipe.transform(value, { ...parameter.piping!.metadata });
+    if (validates && value === plain) return built;
+    parameter.restore?.(value, this);
     return value;
   }
 

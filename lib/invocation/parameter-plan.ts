@@ -95,6 +95,15 @@ export function argumentParameter(
   pipes: readonly PipeReference[],
   reflected: unknown,
 ): Parameter {
+  if (
+    pipes.some(
+      (pipe) => (pipe as { validatorOptions?: { groups?: string[] } }).validatorOptions?.groups?.length,
+    )
+  ) {
+    throw new DefinitionError(
+      'a schema cannot follow the groups of a ValidationPipe; give this method a DTO of its own',
+    );
+  }
   return {
     read: name === undefined ? ({ values }) => values : ({ values }) => getOwn(values as JsonObject, name),
     piping: {

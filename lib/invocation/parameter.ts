@@ -25,6 +25,8 @@ export interface Parameter {
   };
   /** Builds and validates the value of a route's parameter that no `ValidationPipe` covers. */
   validate?(scope: CallScope): Promise<unknown>;
+  /** Mends what the pipes have misread. */
+  restore?(value: unknown, scope: CallScope): void;
 }
 
 /** How a method's parameters are filled from a call. */

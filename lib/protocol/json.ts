@@ -59,7 +59,27 @@ export function mapItems<Context>(
   return copy ?? items;
 }
 
-export function isNestedDeeperThan(value: unknown, levels: number): boolean {
+/** Parses JSON, or returns `undefined` if it is nested deeper than `levels`. */
+export function parseWithinDepth(text: string, levels: number): unknown {
+  // Parsing megabytes of brackets takes forty times their size. Scanning is slower, so only such a size is scanned.
+  if (text.length > 256 * 1024 && opensMoreThan(text, levels)) return undefined;
+  const value: unknown = JSON.parse(text);
+  return text.length > 2 * levels && isNestedDeeperThan(value, levels) ? undefined : value;
+}
+
+function opensMoreThan(text: string, levels: number): boolean {
+  let depth = 0;
+  for (let index = 0, isInString = false; index < text.length && depth <= levels; index++) {
+    const character = text[index];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) index += character === '\\' ? 1 : 0;
+    else if (character === '[' || character === '{') depth++;
+    else if (character === ']' || character === '}') depth--;
+  }
+  return depth > levels;
+}
+
+function isNestedDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (levels === 0) return true;
   if (Array.isArray(value)) {

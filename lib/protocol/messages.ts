@@ -1,5 +1,5 @@
 import { invalidRequest, McpErrorCode, ProtocolError } from './exceptions.js';
-import { isJsonObject, isNestedDeeperThan, type JsonObject } from './json.js';
+import { isJsonObject, type JsonObject, parseWithinDepth } from './json.js';
 import { LIMITS } from './limits.js';
 
 export interface IncomingRequest {
@@ -40,11 +40,11 @@ export interface WireError {
 export function parseJson(source: string): unknown {
   let body: unknown;
   try {
-    body = JSON.parse(source);
+    body = parseWithinDepth(source, LIMITS.nestingDepth);
   } catch (error) {
     throw new ProtocolError(McpErrorCode.ParseError, `Parse error: ${(error as Error).message}`, 400);
   }
-  if (isNestedDeeperThan(body, LIMITS.nestingDepth)) {
+  if (body === undefined) {
     throw invalidRequest(`The message is nested deeper than the limit of ${LIMITS.nestingDepth} levels`);
   }
   return body;

@@ -13,6 +13,7 @@ import type { Parameter, ParameterPlan } from '../invocation/parameter.js';
 import type { Settings } from '../options/settings.js';
 import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
+import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import { InputSchema } from '../schema/input-schema.js';
 import { readHeaderParams } from '../schema/json/header-params.js';
@@ -91,7 +92,7 @@ export class DefinitionCompiler {
         const planned = plan({ decorator: 'ResourceArg' });
         if (planned && argumentNamesOf(planned).length > 0)
           problems.add('a fixed URI has no variables to bind; use @ResourceTemplate');
-        return finish(declaration.options.uri, planned, {});
+        return finish(normalizeUri(String(declaration.options.uri)), planned, {});
       }
       case 'resourceTemplate': {
         const { uriTemplate } = declaration.options;

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../protocol/json.js';
+import { isJsonObject, type JsonObject, mapValues } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import { publishedOutputSchema } from '../results/tool-results.js';
 import type { Definition, PromptDefinition } from './definition.js';
@@ -20,10 +20,10 @@ export function listingOf(definition: Definition, revision: Revision): JsonObjec
       const annotations = title && !revision.titles ? { title, ...options.annotations } : options.annotations;
       return {
         ...common,
-        inputSchema: invoker.plan.input.jsonSchema,
+        inputSchema: withObjectProperties(invoker.plan.input.jsonSchema, revision),
         outputSchema:
           output && revision.structuredOutput
-            ? publishedOutputSchema(output.jsonSchema, revision)
+            ? withObjectProperties(publishedOutputSchema(output.jsonSchema, revision), revision)
             : undefined,
         annotations: revision.toolAnnotations ? annotations : undefined,
       };
@@ -31,14 +31,25 @@ export function listingOf(definition: Definition, revision: Revision): JsonObjec
     case 'prompt':
       return { ...common, arguments: argumentsOf(definition, revision) };
     case 'resource': {
-      const { uri, mimeType, size, annotations } = definition.options;
-      return { uri, ...common, mimeType, size, annotations };
+      const { mimeType, size, annotations } = definition.options;
+      return { uri: definition.key, ...common, mimeType, size, annotations };
     }
     case 'resourceTemplate': {
       const { uriTemplate, mimeType, annotations } = definition.options;
       return { uriTemplate, ...common, mimeType, annotations };
     }
   }
+}
+
+/** Before 2026-07-28 a property's schema must be an object, and a client that meets `true` drops the whole list. */
+function withObjectProperties(schema: JsonObject, revision: Revision): JsonObject {
+  if (revision.anyStructuredRoot || !isJsonObject(schema.properties)) return schema;
+  const properties = mapValues(
+    schema.properties,
+    (property) => (typeof property === 'boolean' ? (property ? {} : { not: {} }) : property),
+    null,
+  );
+  return { ...schema, properties };
 }
 
 function argumentsOf({ invoker }: PromptDefinition, revision: Revision): JsonObject[] {

@@ -22,6 +22,7 @@ import { argumentParameter } from '../invocation/parameter-plan.js';
 import type { McpDefinition } from '../options/module-options.js';
 import { ProblemList } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
+import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
@@ -118,7 +119,7 @@ export class McpRegistry {
   }
 
   removeResource(uri: string): boolean {
-    return this.#catalog.remove('resource', uri);
+    return this.#catalog.remove('resource', normalizeUri(uri));
   }
 
   removeResourceTemplate(uriTemplate: string): boolean {

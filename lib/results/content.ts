@@ -1,6 +1,7 @@
 import { Expose } from 'class-transformer';
 import { randomId } from '../protocol/digest.js';
 import type { JsonObject } from '../protocol/json.js';
+import { normalizeUri } from '../protocol/uri.js';
 import type { ContentAnnotations } from '../protocol/wire-types.js';
 
 /**
@@ -34,9 +35,13 @@ export interface ResourceLink {
 }
 
 function toBase64(data: BinaryData): string {
-  return typeof data === 'string'
-    ? data
-    : Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString('base64');
+  if (typeof data !== 'string')
+    return Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString('base64');
+  const text = data.replace(/^data:[^,]*;base64,/, '');
+  if (/[^\w+/=\s-]/.test(text))
+    throw new TypeError('Binary content must be bytes, base64 text or a base64 data URL');
+  // Clients refuse line breaks, missing padding and the URL-safe alphabet.
+  return Buffer.from(text, 'base64').toString('base64');
 }
 
 /** One block of a tool's result or of a prompt's message. */
@@ -57,7 +62,9 @@ export class Content {
   declare readonly meta?: JsonObject;
 
   private constructor(fields: Partial<Content>, options?: ContentOptions) {
-    Object.assign(this, fields, options);
+    Object.assign(this, fields, options, fields.uri !== undefined && { uri: normalizeUri(fields.uri) });
+    if (this.type !== 'resource' && this.data !== undefined && !this.mimeType)
+      throw new TypeError(`${this.type} content needs a mimeType`);
   }
 
   /** Plain text. */

@@ -92,12 +92,13 @@ function accept({ value, findings }: ProjectedOutput): unknown {
 }
 
 async function projectWrapped(returned: Returned, output: OutputSchema): Promise<unknown> {
-  const root = await output.project(returned.value);
+  const original = returned.original === NOT_CALLED ? undefined : returned.original;
+  const root = await output.project(returned.value, original);
   const candidates = wrappedCandidates(returned);
   if (candidates.length === 0) return accept(root);
   const rootFits = fits(root, returned.value);
   if (rootFits && !addsKeys(returned)) return root.value;
-  const projections = await Promise.all(candidates.map((candidate) => output.project(candidate)));
+  const projections = await Promise.all(candidates.map((candidate) => output.project(candidate, original)));
   const fitting = projections.filter((projection, index) => fits(projection, candidates[index]));
   const isOriginal = candidates.includes(returned.original);
   return accept(

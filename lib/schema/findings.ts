@@ -20,7 +20,7 @@ export class Findings {
   issues: Issue[] = [];
   contradictsType = false;
   private readonly counts = { type: 0, unknown: 0, missing: 0, constraint: 0 };
-  private hasMore = false;
+  hasMore = false;
 
   /** The message is worded only if it will be shown. */
   add(kind: IssueKind, word: () => string, ...path: PathKey[]): void {
@@ -35,6 +35,11 @@ export class Findings {
     this.issues.push({ kind: 'constraint', path: [key], message: '', verdict });
   }
 
+  /** Whether as many issues are known as will be shown. */
+  get isFull(): boolean {
+    return this.issues.length >= LIMITS.reportedIssues;
+  }
+
   /** Moves the issues found since `mark` under a key. */
   nest(mark: number, key: PathKey): void {
     for (let index = mark; index < this.issues.length; index++) this.issues[index]!.path.unshift(key);
@@ -43,7 +48,7 @@ export class Findings {
   /** Keeps the issues that another validator will not find again. */
   keepOnly(kind?: IssueKind): void {
     this.issues = this.issues.filter((issue) => issue.kind === kind);
-    this.hasMore &&= this.issues.length >= LIMITS.reportedIssues;
+    this.hasMore &&= this.isFull;
     this.counts.missing = this.counts.constraint = 0;
     this.counts.unknown = this.issues.length;
   }

@@ -89,13 +89,15 @@ function toFormField(name: string, given: JsonObject): JsonObject {
   if (branches.length > 1 && branches.every((branch) => typeof branch.const === 'string')) {
     Object.assign(schema, {
       type: 'string',
-      oneOf: branches.map((branch) => ({ const: branch.const, title: branch.title ?? branch.const })),
+      oneOf: branches.map(titledChoice),
     });
   }
   if (typeof schema.const === 'string') schema.enum = [schema.const];
   if (!FORMATS.includes(schema.format)) delete schema.format;
   const items = isJsonObject(schema.items) ? schema.items : {};
-  const titled = items.anyOf ?? items.oneOf;
+  const titled = ((items.anyOf ?? items.oneOf) as JsonObject[] | undefined)?.map(titledChoice);
+  if (schema.type !== 'string' && Array.isArray(schema.enum))
+    schema.description = [schema.description, `One of ${schema.enum.join(', ')}.`].filter(Boolean).join(' ');
   schema.items = titled ? { anyOf: titled } : { type: 'string', enum: items.enum };
   const keywords = KEYWORDS[String(schema.type)];
   if (!keywords || (schema.type === 'array' && !titled && !(items.type === 'string' && items.enum))) {
@@ -106,6 +108,10 @@ function toFormField(name: string, given: JsonObject): JsonObject {
   return Object.fromEntries(
     Object.entries(schema).filter(([keyword, value]) => keywords.includes(keyword) && value !== null),
   );
+}
+
+function titledChoice(choice: JsonObject): JsonObject {
+  return { const: choice.const, title: choice.title ?? choice.const };
 }
 
 function withLegacyTitles({ oneOf, ...field }: JsonObject): JsonObject {

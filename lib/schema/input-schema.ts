@@ -21,19 +21,25 @@ export interface ConvertedInput {
   readonly findings: Findings;
 }
 
+type Default = readonly [name: string, value: unknown];
+
+export function defaultsOf(fields: readonly Field[]): Default[] {
+  return fields
+    .map(({ name, fallback, initial }): Default => [name, fallback ?? initial])
+    .filter(([, value]) => value !== undefined);
+}
+
 type Builder = (input: ConvertedInput) => MaybePromise<unknown>;
 
 /** Arguments of any origin, compiled into one thing that can describe and parse them. */
 export class InputSchema {
   private readonly node: SchemaNode;
-  private readonly defaulted: readonly Field[];
 
   constructor(
     readonly jsonSchema: JsonSchema,
     private readonly builder: Builder,
-    fields: readonly Field[] = [],
+    private readonly defaults: readonly Default[] = [],
   ) {
-    this.defaulted = fields.filter((field) => field.fallback !== undefined);
     if (jsonSchema.type !== 'object') {
       throw new DefinitionError(
         'the arguments must be one object: the root of the schema needs "type": "object"',
@@ -55,7 +61,11 @@ export class InputSchema {
   static fromShape(shape: Shape): InputSchema {
     const build = compileBuilder(shape);
     const fields = shape.kind === 'object' ? shape.model.fields : [];
-    return new InputSchema(shapeToSchema(shape), ({ value, findings }) => build(value, findings), fields);
+    return new InputSchema(
+      shapeToSchema(shape),
+      ({ value, findings }) => build(value, findings),
+      defaultsOf(fields),
+    );
   }
 
   /** Never fails, so that guards can run on the converted values before anything is refused. */
@@ -65,20 +75,20 @@ export class InputSchema {
     return { value: isJsonObject(value) ? value : {}, findings: conformer.findings };
   }
 
-  /** So that guards see the declared defaults, as the method will. */
-  withDefaults(input: ConvertedInput): ConvertedInput {
-    if (this.defaulted.length === 0) return input;
-    const value = { ...input.value };
-    for (const { name, fallback } of this.defaulted) {
-      if (!Object.hasOwn(value, name))
-        setOwn(value, name, typeof fallback === 'object' ? structuredClone(fallback) : fallback);
+  /** The arguments as guards see them: with the defaults that the method will get. */
+  withDefaults(args: JsonObject): JsonObject {
+    if (this.defaults.length === 0) return args;
+    const filled = { ...args };
+    for (const [name, value] of this.defaults) {
+      if (!Object.hasOwn(filled, name))
+        setOwn(filled, name, typeof value === 'object' ? structuredClone(value) : value);
     }
-    return { value, findings: input.findings };
+    return filled;
   }
 
   /** The value for the method. It is of no use if `input.findings` has issues afterwards. */
   build(input: ConvertedInput): MaybePromise<unknown> {
-    return input.findings.contradictsType ? undefined : this.builder(input);
+    return input.findings.contradictsType || input.findings.isFull ? undefined : this.builder(input);
   }
 }
 
@@ -106,13 +116,21 @@ function fromStandardSchema(source: StandardSchemaV1): InputSchema {
   const schema = describeStandardSchema(source, 'input');
   const standard = source['~standard'];
   if (schema.type === 'object') schema.properties ??= {};
-  return new InputSchema(schema, ({ value, findings }) => {
+  const defaults = Object.entries((schema.properties ?? {}) as Record<string, JsonSchema>).map(
+    ([name, property]): Default => [name, property.default],
+  );
+  const build: Builder = ({ value, findings }) => {
     if (findings.issues.length > 0) findings.keepOnly('unknown');
     const result = standard.validate(value);
     return isThenable(result)
       ? result.then((settled) => reportStandardResult(settled, findings))
       : reportStandardResult(result, findings);
-  });
+  };
+  return new InputSchema(
+    schema,
+    build,
+    defaults.filter(([, value]) => value !== undefined),
+  );
 }
 
 function fromJsonSchema(schema: JsonSchema): InputSchema {

@@ -59,12 +59,18 @@ function convertInstance(value: object, type: Type, depth: number, declaredType:
   if (isThenable(value)) throw new TypeError('The value holds a promise; await it before returning');
   const { toJSON } = value as JsonObject;
   if (typeof toJSON !== 'function') return convertFields(value as JsonObject, declaredType ?? type, depth);
-  // The class chose its own form. Only the exclusions still apply, since it may have run its transforms.
-  const json = toJsonValue(toJSON.call(value), depth + 1);
-  const { properties } = transformationOf(declaredType ?? type);
-  return isJsonObject(json)
-    ? mapValues(json, (child, key) => (properties.get(key)?.isHidden ? undefined : child), null)
-    : json;
+  const json: unknown = toJSON.call(value);
+  const { exposesOnly, properties } = transformationOf(type);
+  if (!isJsonObject(json) || (!exposesOnly && properties.size === 0))
+    return toJsonValue(json, depth + 1, declaredType);
+  // The class has both decorators and a toJSON, and either may be what hides a field.
+  const decorated = convertFields(value as JsonObject, type, depth);
+  const choose = (child: unknown, key: string): unknown => {
+    if (Object.hasOwn(decorated, key))
+      return properties.has(key) ? decorated[key] : toJsonValue(child, depth + 1);
+    return exposesOnly || properties.has(key) ? undefined : toJsonValue(child, depth + 1);
+  };
+  return mapValues(json, choose, null);
 }
 
 function transformationOf(type: Type): ClassTransformation {
@@ -102,11 +108,31 @@ function convertProperty(
 ): unknown {
   let value = obj[key];
   if (typeof value === 'function' && isExposed) value = value.call(obj);
-  for (const transform of transforms)
-    value = transform({ value, key, obj, type: TransformationType.CLASS_TO_PLAIN, options: NO_OPTIONS });
-  const isNested = typeof value === 'object' && type && !type.options?.discriminator;
-  const declared = isNested
-    ? (type.typeFunction?.({ newObject: {}, object: obj, property: key }) as Type | undefined)
-    : undefined;
-  return toJsonValue(value, depth + 1, declared);
+  const apply = (given: unknown): unknown =>
+    transforms.reduce(
+      (current, transform) =>
+        transform({ value: current, key, obj, type: TransformationType.CLASS_TO_PLAIN, options: NO_OPTIONS }),
+      given,
+    );
+  const result = apply(value);
+  // A transform that reads query strings, `value === 'true'`, must not turn a result's `true` into `false`.
+  if (
+    typeof value === 'boolean' &&
+    result === !value &&
+    apply(!value) === result &&
+    apply(String(value)) === value
+  )
+    return value;
+  if (!type || result == null) return toJsonValue(result, depth + 1);
+  const { discriminator } = type.options ?? {};
+  const declared = discriminator
+    ? undefined
+    : (type.typeFunction?.({ newObject: {}, object: obj, property: key }) as Type | undefined);
+  const convert = (item: unknown): unknown => {
+    if (declared === Number && typeof item === 'string') return Number(item);
+    const json = toJsonValue(item, depth + 1, declared);
+    const tag = discriminator?.subTypes.find((subType) => item?.constructor === subType.value)?.name;
+    return tag === undefined ? json : { ...(json as JsonObject), [discriminator!.property]: tag };
+  };
+  return Array.isArray(result) ? result.map(convert) : convert(result);
 }

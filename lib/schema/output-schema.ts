@@ -8,6 +8,7 @@ import { Conformer } from './json/conformer.js';
 import { readSchema, type SchemaNode } from './json/schema-node.js';
 import { compileValidator, lazyValidator, type Validator } from './json/validator.js';
 import { compileEnumRenaming } from './shape/enum-names.js';
+import { compileOutputAdapter } from './shape/output-adapter.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
 import type { Shape } from './shape/shape.js';
 import { asStandardSchema, describeStandardSchema, reportStandardResult } from './standard-schema.js';
@@ -29,7 +30,7 @@ export class OutputSchema {
   private constructor(
     readonly jsonSchema: JsonSchema,
     private readonly check: Check,
-    private readonly prepare: (value: unknown) => unknown = toJsonValue,
+    private readonly prepare: (value: unknown, original: unknown) => unknown = (value) => toJsonValue(value),
   ) {
     this.node = readSchema(jsonSchema, true);
   }
@@ -51,15 +52,17 @@ export class OutputSchema {
   static fromShape(shape: Shape): OutputSchema {
     const schema = shapeToSchema(shape);
     const nameEnums = compileEnumRenaming(shape, 'names');
-    return new OutputSchema(schema, checkWith(lazyValidator(schema)), (value) =>
-      nameEnums(toJsonValue(value)),
+    const adapt = compileOutputAdapter(shape);
+    return new OutputSchema(schema, checkWith(lazyValidator(schema)), (value, original) =>
+      nameEnums(toJsonValue(adapt(value, original))),
     );
   }
 
-  async project(result: unknown): Promise<ProjectedOutput> {
+  /** `original` is what the method returned, before any interceptor. */
+  async project(result: unknown, original?: unknown): Promise<ProjectedOutput> {
     const conformer = new Conformer(CUT_DOWN);
     const { findings } = conformer;
-    const cut = conformer.conform(this.node, this.prepare(result) ?? null);
+    const cut = conformer.conform(this.node, this.prepare(result, original) ?? null);
     if (findings.issues.length > 0) findings.keepOnly();
     return { value: await this.check(cut, findings), findings };
   }

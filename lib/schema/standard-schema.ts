@@ -3,6 +3,7 @@ import { DefinitionError } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import type { Findings, PathKey } from './findings.js';
+import { isPortable } from './json/patterns.js';
 import type { Direction } from './shape/shape.js';
 
 const SCHEMA_MAPS: readonly string[] = ['properties', '$defs', 'patternProperties'];
@@ -28,7 +29,7 @@ export function describeStandardSchema(source: StandardSchemaV1, direction: Dire
   }
   try {
     const { $schema: _dialect, ...schema } = jsonSchema[direction]({ target: 'draft-2020-12' });
-    return close(schema) as JsonSchema;
+    return tidy(withRootInlined(schema), direction) as JsonSchema;
   } catch (error) {
     throw new DefinitionError(
       `the ${vendor} schema has no JSON Schema (${(error as Error).message}); declare what JSON carries, such as an ISO string for a date`,
@@ -36,8 +37,42 @@ export function describeStandardSchema(source: StandardSchemaV1, direction: Dire
   }
 }
 
-/** These libraries drop unknown keys silently, and a misspelt filter would then give a believable wrong answer. */
-function close(schema: unknown): unknown {
+/** A schema with an id describes itself by a reference to its own definition. */
+function withRootInlined({ $ref, ...schema }: JsonObject): JsonObject {
+  const target = (schema.$defs as JsonObject | undefined)?.[String($ref).replace('#/$defs/', '')];
+  if (!isJsonObject(target)) return $ref === undefined ? schema : { $ref, ...schema };
+  const { $defs, ...inlined } = { ...target, ...schema };
+  return JSON.stringify($defs).includes('"$ref"') ? { ...inlined, $defs } : inlined;
+}
+
+/** Applies the rules of the schemas that we generate. The library itself enforces what this leaves out. */
+function tidyKeywords(schema: JsonObject, direction: Direction): void {
+  // These libraries drop unknown keys silently, and a misspelt filter would then give a believable wrong answer.
+  if (schema.properties && !schema.allOf) schema.additionalProperties ??= false;
+  // Clients check results, and their formats and flagless patterns refuse some that the library accepts.
+  if (direction === 'output' && schema.format !== 'date-time') delete schema.format;
+  if (
+    typeof schema.pattern === 'string' &&
+    (direction === 'output' || schema.format || !isPortable(schema.pattern))
+  ) {
+    if (direction === 'input' && !schema.format)
+      schema.description = [schema.description, `Must match /${schema.pattern}/.`].filter(Boolean).join(' ');
+    delete schema.pattern;
+  }
+  if (schema.type === 'integer') {
+    if (Number.isInteger(schema.exclusiveMinimum)) schema.minimum = (schema.exclusiveMinimum as number) + 1;
+    if (Number.isInteger(schema.exclusiveMinimum)) delete schema.exclusiveMinimum;
+    for (const bound of ['minimum', 'maximum'])
+      if (Math.abs(schema[bound] as number) === Number.MAX_SAFE_INTEGER) delete schema[bound];
+  }
+  if (Array.isArray(schema.type) && !schema.anyOf) {
+    schema.anyOf = schema.type.map((type: string) => ({ type }));
+    delete schema.type;
+  }
+}
+
+function tidy(schema: unknown, direction: Direction): unknown {
+  const close = (child: unknown): unknown => tidy(child, direction);
   if (Array.isArray(schema)) return schema.map(close);
   if (!isJsonObject(schema)) return schema;
   const closed: JsonObject = { ...schema };
@@ -47,7 +82,7 @@ function close(schema: unknown): unknown {
     if (isJsonObject(map))
       closed[keyword] = Object.fromEntries(Object.entries(map).map(([name, child]) => [name, close(child)]));
   }
-  if (closed.properties && !closed.allOf) closed.additionalProperties ??= false;
+  tidyKeywords(closed, direction);
   return closed;
 }
 

@@ -52,7 +52,12 @@ export class CallRunner {
   ): Promise<MethodResult> {
     const { kind, definition, input } = errand;
     this.access.requireScopes(definition, request.exchange);
-    const call = new Call(request, kind, definition.info.name, errand.args ?? input.value);
+    const call = new Call(
+      request,
+      kind,
+      definition.info.name,
+      definition.invoker.plan.input.withDefaults(errand.args ?? input.value),
+    );
     const untrack = request.era.track(request, call);
     try {
       return await this.supervise(call, definition, async () => {

@@ -2,6 +2,7 @@ import { maskError } from '../invocation/internal-errors.js';
 import {
   CallCancelledException,
   InsufficientScopeError,
+  McpErrorCode,
   McpException,
   ProtocolError,
 } from '../protocol/exceptions.js';
@@ -9,10 +10,18 @@ import { errorMessage, type WireError } from '../protocol/messages.js';
 import { toJsonValue } from '../schema/json-value.js';
 import { NO_REPLY, type Reply } from './client-request.js';
 
+/** MCP keeps -32020 to -32099 for the codes that it defines. */
+function isSendable(code: number): boolean {
+  return (
+    Number.isInteger(code) &&
+    (code > -32020 || code < -32099 || Object.values<number>(McpErrorCode).includes(code))
+  );
+}
+
 /** What the client may know of a failure. */
 export function toWireError(error: unknown, place: string): WireError {
   try {
-    if (!(error instanceof McpException) || !Number.isInteger(error.code)) throw error;
+    if (!(error instanceof McpException) || !isSendable(error.code)) throw error;
     return { code: error.code, message: error.message, data: toJsonValue(error.data) };
   } catch (unexpected) {
     const { code, message, data } = maskError(unexpected, place);

@@ -1,16 +1,17 @@
 import type { Paramtype, Type } from '@nestjs/common';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { DefinitionError } from '../../protocol/exceptions.js';
-import { getOwn, type JsonObject, setOwn } from '../../protocol/json.js';
+import { getOwn, isJsonObject, type JsonObject, setOwn } from '../../protocol/json.js';
 import { argumentField } from '../../schema/dto/argument-field.js';
 import { DTO_READERS } from '../../schema/dto/dto-model.js';
 import { readSwaggerParameter } from '../../schema/dto/swagger-metadata.js';
 import { shapeOfValue } from '../../schema/dto/value-shape.js';
 import { Findings } from '../../schema/findings.js';
-import { compileBuilder, InputSchema } from '../../schema/input-schema.js';
+import { compileBuilder, defaultsOf, InputSchema } from '../../schema/input-schema.js';
 import { compileEnumRenaming } from '../../schema/shape/enum-names.js';
 import { shapeToSchema } from '../../schema/shape/shape-to-schema.js';
-import { type Field, type Shape, someShape } from '../../schema/shape/shape.js';
+import { type Field, type ObjectModel, type Shape, someShape } from '../../schema/shape/shape.js';
+import { runTransforms } from '../../schema/shape/transforms.js';
 import { refuseArguments } from '../argument-errors.js';
 import type { MethodHost } from '../method-host.js';
 import { type BindingKit, bindParameters, type Slot } from '../parameter-plan.js';
@@ -65,6 +66,7 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
       swagger: name === undefined ? undefined : readSwaggerParameter(host.method, name),
     };
     let validate: Parameter['validate'];
+    let restore: Parameter['restore'];
     if (name !== undefined) {
       const isOptional =
         location === 'params'
@@ -79,6 +81,7 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
         const { fields } = shape.model;
         for (const field of fields) place(field, location);
         validate = validatorOf(shape, ({ call }) => pick(call.args, fields));
+        if (location !== 'body') restore = booleanRestorer(shape.model);
       } else if (location === 'body') {
         const bodyName = described?.name ?? 'body';
         place({ name: bodyName, property: bodyName, shape, required: true }, 'wholeBody');
@@ -95,6 +98,7 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
         metadata: { type: type!, data: name, metatype: reflected as Type, schema: schema as never },
       },
       validate,
+      restore,
     };
   }
 
@@ -116,16 +120,13 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
     fieldsIn('body'),
     fieldsIn('wholeBody'),
   ];
-  const checkScalars = compileBuilder({
-    kind: 'object',
-    model: { name: 'Arguments', fields: fields.filter(isScalar).map(bare) },
-  });
+  const checkPublished = compileBuilder(withoutClasses(shape));
   return {
     parameters,
     input: new InputSchema(
       shapeToSchema(shape),
-      ({ value, findings }) => checkScalars(value, findings),
-      fields,
+      ({ value, findings }) => checkPublished(value, findings),
+      defaultsOf(fields.map((field) => ({ ...field, initial: undefined }))),
     ),
     viewOf(request, args) {
       // A copy, since pipes such as ValidationPipe change what they are given.
@@ -143,9 +144,42 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
 const holdsDto = (shape: Shape): boolean =>
   someShape(shape, (inner) => inner.kind === 'object' && !!inner.model.dto);
 
-const isScalar = ({ shape, transforms }: Field): boolean => !transforms && !holdsDto(shape);
+/** What the schema states, without the rules and transforms, which are for the app's pipes to run. */
+function withoutClasses(shape: Shape, seen = new Map<ObjectModel, ObjectModel>()): Shape {
+  const strip = (child: Shape): Shape => withoutClasses(child, seen);
+  if (shape.kind === 'array') return { ...shape, items: strip(shape.items) };
+  if (shape.kind === 'record') return { ...shape, values: strip(shape.values) };
+  if (shape.kind === 'union') return { ...shape, options: shape.options.map(strip) };
+  if (shape.kind === 'tuple')
+    return { ...shape, elements: shape.elements.map(strip), rest: shape.rest && strip(shape.rest) };
+  if (shape.kind !== 'object') return shape;
+  if (!seen.has(shape.model)) {
+    const fields: Field[] = [];
+    seen.set(shape.model, { name: shape.model.name, fields });
+    fields.push(
+      ...shape.model.fields.map(({ name, required, shape: child }) => ({
+        name,
+        property: name,
+        required,
+        shape: strip(child),
+      })),
+    );
+  }
+  return { ...shape, model: seen.get(shape.model)! };
+}
 
-const bare = ({ name, shape, required }: Field): Field => ({ name, property: name, shape, required });
+/** `@Type(() => Boolean)` and implicit conversion read the text "false" as true. */
+function booleanRestorer(model: ObjectModel): Parameter['restore'] {
+  const booleans = model.fields.filter(({ shape }) => shape.kind === 'boolean');
+  return (value, { call }) => {
+    for (const field of isJsonObject(value) ? booleans : []) {
+      const given = getOwn(call.args, field.name);
+      const target = value as JsonObject;
+      if (typeof given !== 'boolean' || target[field.property!] !== !given) continue;
+      target[field.property!] = runTransforms(model, field, given, call.args, new Findings());
+    }
+  };
+}
 
 /** No URL has an empty path variable, so guards do not expect one. */
 function nonEmpty(field: Field): Field {

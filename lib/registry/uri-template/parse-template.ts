@@ -1,4 +1,5 @@
 import { DefinitionError } from '../../protocol/exceptions.js';
+import { normalizeUri } from '../../protocol/uri.js';
 
 export interface Variable {
   readonly name: string;
@@ -44,7 +45,7 @@ export function parseTemplate(template: string): ParsedTemplate {
     if (query.length > 0 && !isQuery) refuse('must end with its query variables');
     if (isLiteral) {
       if (/[{}]/.test(piece)) refuse('has an unmatched brace');
-      parts.push({ lead: piece, stops: '', separator: '', isOptional: false });
+      parts.push({ lead: normalizeUri(piece), stops: '', separator: '', isOptional: false });
       continue;
     }
     const last = parts.at(-1);

@@ -60,10 +60,7 @@ export class DtoReader implements ShapeContext {
       ...properties.keys(),
       ...swaggerProperties.keys(),
     ]);
-    if (names.size === 0)
-      throw new DefinitionError(
-        `${dto.name} has no decorated fields; give each of them ${REMEDY.replace('…', '')}`,
-      );
+
     const initial = isInput ? [construct(dto), construct(dto)] : [];
     const problems = new ProblemList();
 
@@ -77,14 +74,18 @@ export class DtoReader implements ShapeContext {
         model.computed!.push({ name: property, property, shape: { kind: 'any' }, required: false, rules });
         continue;
       }
-      if ((transformation?.isHidden ?? exposesOnly) || (isInput && swagger?.readOnly && rules.length === 0))
+      if (
+        (transformation?.isHidden ?? exposesOnly) ||
+        (isInput ? swagger?.readOnly && rules.length === 0 : swagger?.writeOnly)
+      )
         continue;
       problems.attempt(`${dto.name}.${property}`, () => {
         const reflected: unknown =
           Reflect.getMetadata('design:type', dto.prototype, property) ??
           transformation?.declared?.reflected ??
           transformation?.type?.reflectedType;
-        const typed = transformation?.type && this.typedShape(transformation.type, dto);
+        const typed =
+          transformation?.type && !options?.type ? this.typedShape(transformation.type, dto) : undefined;
         const shape = shapeOfValue(
           { options, rules, typed, swagger: swagger?.options, inferred: hint?.shape, reflected },
           this,
@@ -96,8 +97,8 @@ export class DtoReader implements ShapeContext {
         const fallback = isInput ? wireFormOf(options?.default, shape) : undefined;
         // An initializer such as `new Date()` is no default that a schema could state.
         const isConstant = !(first instanceof Date) && isDeepStrictEqual(first, second);
-        const published =
-          fallback ?? (isConstant ? wireFormOf(first, shape) : undefined) ?? swagger?.options.default;
+        const constant = isConstant ? wireFormOf(first, shape) : undefined;
+        const published = fallback ?? constant ?? swagger?.options.default;
         if (published != null && isInput) shape.keywords = { ...shape.keywords, default: published };
 
         const isDeclaredOptional = options?.required === false || fallback !== undefined;
@@ -115,14 +116,22 @@ export class DtoReader implements ShapeContext {
             options?.required ?? !(isDeclaredOptional || isOptional || (!isInput && hint?.isOptional)),
           fallback,
           rules,
+          initial: constant,
           skipsRulesWhenAbsent: isDeclaredOptional,
+          skipsRulesWhenNull: options?.nullable,
+          outputTransforms: transformation?.outputTransforms,
           transforms: transformation?.transforms.length ? transformation.transforms : undefined,
-          isTyped: !!typed,
+          isTyped: !!transformation?.type,
           isExposed: transformation?.isExposed && transformation.transforms.length > 0,
         });
       });
     }
     problems.throwIfAny();
+    if (model.fields.length === 0) {
+      throw new DefinitionError(
+        `${dto.name} has no decorated fields to publish; give each of them ${REMEDY.replace('…', '')}`,
+      );
+    }
   }
 
   private typedShape(
@@ -141,9 +150,15 @@ export class DtoReader implements ShapeContext {
       );
       return { kind: 'union', options: tagged };
     }
+    const data = new Proxy(Object.create(dto.prototype) as JsonObject, {
+      get(): never {
+        throw new DefinitionError(
+          'its @Type depends on the data, which a schema cannot follow; give @Type a discriminator',
+        );
+      },
+    });
     const named: unknown =
-      typeFunction?.({ newObject: Object.create(dto.prototype), object: {}, property: propertyName }) ??
-      reflectedType;
+      typeFunction?.({ newObject: data, object: data, property: propertyName }) ?? reflectedType;
     return named === undefined || named === Object || named === Array
       ? undefined
       : shapeOfReference(named, this);

@@ -1,6 +1,7 @@
 import { getMetadataStorage, ValidationTypes } from 'class-validator';
 import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { isPortable } from '../json/patterns.js';
 import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
 
 const names = (list: string): ReadonlySet<string | undefined> => new Set(list.trim().split(/\s+/));
@@ -42,9 +43,6 @@ const INPUT_FORMATS: Readonly<Record<string, string>> = {
   isIso8601: 'date-time',
   isRFC3339: 'date-time',
 };
-
-/** Lookaround, backreferences, named groups and the like, which many schema consumers cannot compile. */
-const UNPORTABLE_SYNTAX = /\(\?[^:]|\\[1-9bBkpPu]/;
 
 export const impliesArray = (rule: Rule): boolean => !rule.each && ARRAY_RULES.has(rule.name);
 
@@ -125,13 +123,7 @@ function keywordsOf({ name, constraints = [] }: Rule, { kind }: Shape): JsonSche
 
 function portablePattern(given: RegExp | string, modifiers: string | undefined): JsonSchema | undefined {
   const { source, flags } = typeof given === 'string' ? new RegExp(given, modifiers) : given;
-  if (/[^gu]/.test(flags) || UNPORTABLE_SYNTAX.test(source)) return undefined;
-  try {
-    // JSON Schema validators compile patterns in Unicode mode, which refuses needless escapes.
-    return { pattern: new RegExp(source, 'u').source };
-  } catch {
-    return undefined;
-  }
+  return !/[^gu]/.test(flags) && isPortable(source) ? { pattern: source } : undefined;
 }
 
 function tighten(keywords: JsonSchema, found: JsonSchema): void {

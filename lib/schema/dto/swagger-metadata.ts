@@ -21,6 +21,8 @@ export interface SwaggerProperty {
   readonly options: McpValueOptions;
   /** Servers assign it, so it is no argument. */
   readonly readOnly: boolean;
+  /** Clients send it, so it is in no result. */
+  readonly writeOnly: boolean;
 }
 
 /** Reads `@ApiProperty` by its metadata keys, so that Swagger need not be installed. */
@@ -30,7 +32,14 @@ export function readSwaggerProperties(dto: Type): Map<string, SwaggerProperty> {
     keys.map((key) => {
       const given = (Reflect.getMetadata('swagger/apiModelProperties', dto.prototype, key.slice(1)) ??
         {}) as JsonObject;
-      return [key.slice(1), { options: toValueOptions(given), readOnly: given.readOnly === true }];
+      return [
+        key.slice(1),
+        {
+          options: toValueOptions(given),
+          readOnly: given.readOnly === true,
+          writeOnly: given.writeOnly === true,
+        },
+      ];
     }),
   );
 }

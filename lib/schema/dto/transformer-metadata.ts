@@ -16,6 +16,7 @@ export interface PropertyTransformation {
   readonly isExposed: boolean;
   readonly isHidden: boolean;
   readonly transforms: readonly TransformFn[];
+  readonly outputTransforms: readonly TransformFn[];
   readonly type: TypeMetadata | undefined;
   readonly declared: DeclaredProperty | undefined;
 }
@@ -80,6 +81,9 @@ export function readTransformation(dto: Type, direction: Direction): ClassTransf
       isHidden: excluded.includes(property) || !!expose?.groups?.length || (exposesOnly && !isExposed),
       transforms: transforms
         .filter(({ options }) => !options?.groups?.length)
+        .map(({ transformFn }) => transformFn),
+      outputTransforms: transforms
+        .filter(({ options }) => options?.toPlainOnly && !options.groups?.length)
         .map(({ transformFn }) => transformFn),
       type: storage.findTypeMetadata(dto, property),
       declared,

@@ -81,7 +81,10 @@ export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: 
   const options = { ...swagger, ...evidence.options };
   const structure = structureOf(evidence, context, remedy);
   const admitsNull = rules.some(isCondition) || !rules.some(refusesAbsence);
-  const shape = { ...structure, nullable: options.nullable ?? (admitsNull && inferred?.nullable) };
+  const shape = {
+    ...structure,
+    nullable: evidence.options?.nullable ?? (admitsNull && (swagger?.nullable ?? inferred?.nullable)),
+  };
   if (shape.kind === 'array')
     shape.items = withRules(
       shape.items,
@@ -168,6 +171,7 @@ function isListed({ rules = [], typed, swagger, inferred, reflected }: Evidence,
   if (rules.some(impliesArray) || Array.isArray(swagger?.type)) return true;
   if (inferred) return inferred.kind === 'array';
   if (reflected !== undefined && reflected !== Object) return reflected === Array || reflected === Set;
+  if (rules.some((rule) => impliesObject(rule) && !rule.each)) return false;
   if (rules.some(({ each }) => each)) return true;
   if (
     reflected === undefined &&

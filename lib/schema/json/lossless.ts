@@ -1,4 +1,4 @@
-import { isNestedDeeperThan } from '../../protocol/json.js';
+import { parseWithinDepth } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { typeOf } from './schema-node.js';
 
@@ -11,8 +11,8 @@ const EXACT_DIGITS = 15;
 export function parseLossless(text: string, types: number): unknown {
   if (!COULD_BE_JSON.test(text)) return undefined;
   try {
-    const value: unknown = JSON.parse(text);
-    if (!(typeOf(value) & types) || isNestedDeeperThan(value, LIMITS.nestingDepth)) return undefined;
+    const value = parseWithinDepth(text, LIMITS.nestingDepth);
+    if (!(typeOf(value) & types)) return undefined;
     for (const [token] of text.matchAll(STRINGS_AND_NUMBERS)) {
       if (token[0] !== '"' && !isExact(token)) return undefined;
     }

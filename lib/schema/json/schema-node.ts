@@ -1,5 +1,6 @@
 import { getOwn, isJsonObject, type JsonObject } from '../../protocol/json.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { compilePattern } from './patterns.js';
 
 /** JSON types as bits. */
 export const TYPE = {
@@ -98,7 +99,7 @@ export function readSchema(root: JsonSchema, closeObjects = false): SchemaNode {
     node.required = parts.flatMap((part) => listAt(part, 'required') as string[]);
     node.patterns = parts
       .flatMap((part) => entriesAt(part, 'patternProperties'))
-      .map(([pattern, schema]) => [new RegExp(pattern, 'u'), nodeOf(schema)]);
+      .map(([pattern, schema]) => [compilePattern(pattern), nodeOf(schema)]);
     const additional = parts
       .map((part) => part.additionalProperties ?? part.unevaluatedProperties)
       .find((schema) => schema !== undefined);

@@ -5,6 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { DefinitionError } from '../../protocol/exceptions.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import type { Findings, PathKey } from '../findings.js';
+import { compilePattern } from './patterns.js';
 
 /** Checks a value, and says why it fails if given somewhere to say it. */
 export type Validator = (value: unknown, findings?: Findings) => boolean;
@@ -15,7 +16,9 @@ const AJV_OPTIONS: Options = {
   allErrors: true,
   logger: false,
   formats: fullFormats,
+  code: { regExp: Object.assign((source: string) => compilePattern(source), { code: 'compilePattern' }) },
 };
+const LARGEST_EXPLAINED = 100_000;
 const DRAFT_07 = /^https?:\/\/json-schema\.org\/draft-07\/schema#?$/;
 const DRAFT_2020 = /^https?:\/\/json-schema\.org\/draft\/2020-12\/schema#?$/;
 const INHERITED_NAME = new RegExp(`"(${Object.getOwnPropertyNames(Object.prototype).join('|')})"`);
@@ -27,6 +30,7 @@ const checkers = new Map<typeof Ajv | typeof Ajv2020, Ajv | Ajv2020>();
 function compile(
   { $schema = 'https://json-schema.org/draft/2020-12/schema', ...schema }: JsonSchema,
   text: string,
+  allErrors: boolean,
 ): ValidateFunction {
   const Dialect = DRAFT_07.test(String($schema)) ? Ajv : Ajv2020;
   if (Dialect === Ajv2020 && !DRAFT_2020.test(String($schema))) {
@@ -37,6 +41,7 @@ function compile(
   // An instance keeps all that it compiled, and every `$id` in it, so each schema gets its own.
   const options = {
     ...AJV_OPTIONS,
+    allErrors,
     meta: false,
     validateSchema: false,
     ownProperties: INHERITED_NAME.test(text),
@@ -48,14 +53,21 @@ export function compileValidator(schema: JsonSchema): Validator {
   const text = JSON.stringify(schema);
   let validate = compiled.get(text);
   try {
-    if (!validate) compiled.set(text, (validate = compile(schema, text)));
+    if (!validate) compiled.set(text, (validate = compile(schema, text, false)));
   } catch (error) {
     throw new DefinitionError(`the JSON Schema is not valid: ${(error as Error).message}`);
   }
+  let explain: ValidateFunction | undefined;
   return (value, findings) => {
     if (validate(value)) return true;
-    if (findings) for (const error of validate.errors!) report(error, findings);
-    validate.errors = null;
+    if (!findings) return false;
+    // Every error of a large value could take many times the value's memory, so it gets only the first.
+    const isSmall = JSON.stringify(value ?? null).length < LARGEST_EXPLAINED;
+    const reporter = isSmall ? (explain ??= compile(schema, text, true)) : validate;
+    reporter(value);
+    for (const error of reporter.errors!) report(error, findings);
+    if (!isSmall) findings.hasMore = true;
+    reporter.errors = null;
     return false;
   };
 }

@@ -82,7 +82,7 @@ function writeField(model: ObjectModel, field: Field, bind: Bind): string[] {
   const name = literal(field.name);
   const conditions = [
     field.skipsRulesWhenAbsent ? 'value !== undefined' : 'true',
-    shape.nullable ? 'value !== null' : 'true',
+    field.skipsRulesWhenNull ? 'value !== null' : 'true',
     ...rules
       .filter(({ type }) => type === ValidationTypes.CONDITIONAL_VALIDATION)
       .map((rule) => `${bind(rule.constraints[0])}(object, value)`),

@@ -51,7 +51,12 @@ export interface Field {
   readonly rules?: readonly Rule[];
   /** The author made it optional with an option of ours, which class-validator knows nothing of. */
   readonly skipsRulesWhenAbsent?: boolean;
+  readonly skipsRulesWhenNull?: boolean;
+  /** The wire form of a constant initializer. */
+  readonly initial?: unknown;
   readonly transforms?: readonly TransformFn[];
+  /** Those marked `toPlainOnly`. */
+  readonly outputTransforms?: readonly TransformFn[];
   /** `@Type` builds the value before `@Transform` sees it. */
   readonly isTyped?: boolean;
   /** `@Expose` runs the transforms on an absent value too. */

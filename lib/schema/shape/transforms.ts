@@ -88,5 +88,21 @@ function transformBoolean(model: ObjectModel, field: Field, given: boolean, sour
   if (!isLost || attempt(field, !given, source) !== result) return result;
   if ([String(given), String(Number(given))].some((text) => attempt(field, text, source) === given))
     return given;
+  if (readsOtherFields(field, given, source)) return result;
   throw new TransformMisfitError(model, field);
+}
+
+/** Then another field may be why the value makes no difference. */
+function readsOtherFields(field: Field, value: boolean, source: JsonObject): boolean {
+  const read = new Set<string | symbol>();
+  try {
+    apply(
+      field,
+      value,
+      new Proxy(source, { get: (target, key) => (read.add(key), Reflect.get(target, key) as unknown) }),
+    );
+  } catch {
+    return false;
+  }
+  return [...read].some((key) => key !== field.name);
 }

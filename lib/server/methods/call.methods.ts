@@ -2,6 +2,7 @@ import type { Settings } from '../../options/settings.js';
 import { invalidParams, resourceNotFound } from '../../protocol/exceptions.js';
 import { isThenable, quote } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { normalizeUri } from '../../protocol/uri.js';
 import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ResourceDefinition, TemplateDefinition, ToolDefinition } from '../../registry/definition.js';
@@ -51,15 +52,14 @@ export class CallMethods {
     const schema = tool.invoker.plan.input;
     const input = schema.convert(args, this.toolMode);
     if (tool.headerParams.length > 0) request?.era.checkArguments?.(request, tool, input.value);
-    return { kind: 'tool', definition: tool, input: schema.withDefaults(input) };
+    return { kind: 'tool', definition: tool, input };
   }
 
   async getPrompt(request: ClientRequest): Promise<MethodResult> {
     const name = stringParam(request.params, 'name');
     const prompt = await this.access.visible(this.catalog.get('prompt', name), request.exchange);
     if (!prompt) throw invalidParams(`Unknown prompt: ${quote(name)}`);
-    const schema = prompt.invoker.plan.input;
-    const input = schema.withDefaults(schema.convert(request.params.arguments, this.promptMode));
+    const input = prompt.invoker.plan.input.convert(request.params.arguments, this.promptMode);
     return await this.runner.perform(request, { kind: 'prompt', definition: prompt, input }, (returned) =>
       encodePromptResult(returned, prompt.info.description, request.revision),
     );
@@ -77,7 +77,7 @@ export class CallMethods {
     const isRetry = (request.params.requestState ?? request.params.inputResponses) != null;
     const cache = isRetry ? { ttl: 0, scope: 'private' as const } : { ttl: cacheTtl, scope: cacheScope };
     const result = await this.runner.perform(request, errand, async (returned) => ({
-      members: await encodeResourceResult(returned, uri, mimeType),
+      members: await encodeResourceResult(returned, normalizeUri(uri), mimeType),
     }));
     return result.type ? result : { members: result.members, cache };
   }
@@ -96,18 +96,19 @@ export class CallMethods {
     uri: string,
     kind: 'resource' | 'subscription',
   ): Promise<Errand & { definition: ResourceDefinition | TemplateDefinition }> {
-    if (uri.length > LIMITS.uriLength)
+    // An encoded character can take twelve, and the limit is on the encoded form.
+    const normal = normalizeUri(uri.slice(0, LIMITS.uriLength + 1));
+    if (normal.length > LIMITS.uriLength)
       throw invalidParams(`The URI is longer than the limit of ${LIMITS.uriLength} characters`);
-    const fixed = this.catalog.get('resource', uri);
-    const candidates = this.catalog.templatesFor(uri);
+    const fixed = this.catalog.get('resource', normal);
+    const candidates = this.catalog.templatesFor(normal);
     for (const definition of fixed ? [fixed, ...candidates] : candidates) {
       // Visibility comes first: an error from matching would give a hidden template away.
       const shown = this.access.visible(definition, exchange);
       if (!(isThenable(shown) ? await shown : shown)) continue;
-      const variables = definition.kind === 'resource' ? {} : definition.template.match(uri);
+      const variables = definition.kind === 'resource' ? {} : definition.template.match(normal);
       if (!variables) continue;
-      const schema = definition.invoker.plan.input;
-      const input = schema.withDefaults(schema.convert(variables, VARIABLES_MODE));
+      const input = definition.invoker.plan.input.convert(variables, VARIABLES_MODE);
       // Guards also see the variables that the method does not bind.
       return { kind, definition, uri, input, args: { ...variables, ...input.value } };
     }

@@ -1,13 +1,14 @@
 import type { Exchange } from '../../context/exchange.js';
 import { LONGEST_TIMER } from '../../options/option-readers.js';
 import { unavailable } from '../../protocol/exceptions.js';
+import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
 
 export type ListName = 'tools' | 'prompts' | 'resources';
 
 export const LIST_NAMES: readonly ListName[] = ['tools', 'prompts', 'resources'];
 
-export const uriTopic = (uri: string): string => `uri ${uri}`;
+export const uriTopic = (uri: string): string => `uri ${normalizeUri(uri)}`;
 
 /** An open notification stream, and what it listens to. */
 export class Listener {

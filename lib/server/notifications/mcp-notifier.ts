@@ -1,5 +1,6 @@
 import { logFailure } from '../../invocation/internal-errors.js';
 import { membersOf } from '../../protocol/json.js';
+import { normalizeUri } from '../../protocol/uri.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import { type Hub, uriTopic } from './hub.js';
 
@@ -17,7 +18,7 @@ export class McpNotifier {
   /** Reaches the clients that subscribed to exactly this URI, on every instance. It never rejects. */
   resourceUpdated(uri: string): Promise<void> {
     return this.#updated
-      .broadcast(uri)
+      .broadcast(normalizeUri(uri))
       .catch((error: unknown) => logFailure('Other instances were not told of a resource update', error));
   }
 }

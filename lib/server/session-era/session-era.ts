@@ -147,7 +147,10 @@ export class SessionEra implements Era {
   }
 
   private async storedSession(delivery: Delivery): Promise<SessionRecord> {
-    const id = String(delivery.headers!['mcp-session-id']);
+    const { 'mcp-session-id': given, 'mcp-protocol-version': version } = delivery.headers!;
+    if (version && !this.versions.includes(version as ProtocolVersion))
+      throw unsupportedVersion(String(version), this.settings);
+    const id = String(given);
     const session =
       id.length > LONGEST_SESSION_ID
         ? undefined

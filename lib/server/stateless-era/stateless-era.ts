@@ -11,7 +11,13 @@ import {
 } from '../../protocol/exceptions.js';
 import { canonicalJson, isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
 import { type Incoming, type IncomingRequest, joinMembers, resultMessage } from '../../protocol/messages.js';
-import { META, type Revision, REVISIONS, revisionOf } from '../../protocol/revisions.js';
+import {
+  META,
+  type ProtocolVersion,
+  type Revision,
+  REVISIONS,
+  revisionOf,
+} from '../../protocol/revisions.js';
 import { LOG_LEVELS, type McpLogLevel, type MethodResult } from '../../protocol/wire-types.js';
 import type { Definition, ToolDefinition } from '../../registry/definition.js';
 import type { Access } from '../access.js';
@@ -48,7 +54,12 @@ export class StatelessEra implements Era {
   }
 
   async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
-    if (message.type === 'notification') return ACCEPTED;
+    const header = delivery.headers?.['mcp-protocol-version'];
+    if (message.type === 'notification') {
+      if (header && !this.settings.protocolVersions.includes(header as ProtocolVersion))
+        throw unsupportedVersion(String(header), this.settings);
+      return ACCEPTED;
+    }
     if (message.type !== 'request')
       throw invalidRequest('A stateless client sends no responses: answers go in inputResponses');
     const request = this.translate(message, delivery);
