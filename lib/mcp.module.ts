@@ -1,13 +1,8 @@
-import {
-  type ConfigurableModuleAsyncOptions,
-  type DynamicModule,
-  Inject,
-  Module,
-  type NestModule,
-} from '@nestjs/common';
+import { type ConfigurableModuleAsyncOptions, type DynamicModule, Inject, Module } from '@nestjs/common';
 import { McpBootstrap } from './mcp-bootstrap.js';
 import { ConfigurableModuleClass } from './mcp.module-definition.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
+import { applyPluginMetadata } from './schema/inferred/plugin-metadata.js';
 
 /** What `useClass` and `useExisting` of `forRootAsync` provide. */
 export interface McpOptionsFactory {
@@ -23,7 +18,7 @@ const ASYNC_KEYS =
 
 /** Serves the app's `@Tool`, `@Prompt` and `@Resource` methods to MCP clients. It is global: import it once for each server. */
 @Module({})
-export class McpModule extends ConfigurableModuleClass implements NestModule {
+export class McpModule extends ConfigurableModuleClass {
   /** @internal */
   @Inject(McpBootstrap) private readonly bootstrap!: McpBootstrap;
 
@@ -39,6 +34,12 @@ export class McpModule extends ConfigurableModuleClass implements NestModule {
     return super.forRootAsync(options);
   }
 
+  /** With the SWC builder: call it before the app is created, with the default export of the generated `metadata.ts`. */
+  static async loadPluginMetadata(metadata: () => Promise<Record<string, unknown>>): Promise<void> {
+    await applyPluginMetadata(await metadata());
+  }
+
+  /** @internal */
   configure(): void {
     this.bootstrap.noteMountedMiddleware();
   }

@@ -15,7 +15,7 @@ const LAYERS = [
   ['server'],
   ['http', 'stdio'],
   ['.'],
-  ['jwt'],
+  ['jwt', 'plugin'],
 ];
 
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');

@@ -28,8 +28,8 @@ export interface ToolOptions extends DefinitionOptions {
   annotations?: ToolAnnotations;
   /** Default: from the method's parameters. */
   inputSchema?: SchemaSource;
-  /** The result is cut down to these fields, validated, and sent as structured content. */
-  outputSchema?: SchemaSource | TypeReference;
+  /** The result is cut down to these fields, validated, and sent as structured content. `false` keeps the plugin from inferring one. */
+  outputSchema?: SchemaSource | TypeReference | false;
   /** On a controller route: exposes it although some of its middleware does not cover the endpoint. */
   skipMiddleware?: boolean;
 }

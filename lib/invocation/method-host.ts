@@ -2,6 +2,7 @@ import type { Type } from '@nestjs/common';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { Module } from '@nestjs/core/injector/module.js';
 import type { MethodMetadata } from '../decorators/metadata.js';
+import type { InferredTypes } from '../schema/inferred/inferred-types.js';
 
 /** A decorated method, and where in the app it lives. */
 export interface MethodHost {
@@ -16,6 +17,8 @@ export interface MethodHost {
   readonly methodName: string;
   readonly method: (...args: unknown[]) => unknown;
   readonly metadata: MethodMetadata;
+  /** What the compiler plugin read from the signature. */
+  readonly inferred?: InferredTypes;
 }
 
 export function describeHost({ classRef, methodName }: MethodHost): string {

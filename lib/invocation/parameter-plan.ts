@@ -4,10 +4,13 @@ import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
-import { argumentField } from '../schema/dto/argument-field.js';
+import { argumentField, withInitial } from '../schema/dto/argument-field.js';
+import type { Evidence } from '../schema/dto/value-shape.js';
+import type { ParameterSpec } from '../schema/inferred/signature.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
-import type { SchemaSource } from '../schema/value-options.js';
+import { asStandardSchema } from '../schema/standard-schema.js';
+import type { McpValueOptions, SchemaSource } from '../schema/value-options.js';
 import type { MethodHost } from './method-host.js';
 import {
   bindNestParameter,
@@ -30,6 +33,22 @@ export interface Slot {
   readonly declared: DeclaredParameter | undefined;
   readonly nest: NestParameter | undefined;
   readonly reflected: unknown;
+  /** What the compiler plugin read. */
+  readonly spec: ParameterSpec | undefined;
+}
+
+/** All that is known of a parameter's type. */
+export function evidenceOf(
+  { inferred }: MethodHost,
+  { reflected, spec }: Slot,
+  options: McpValueOptions | undefined,
+): Evidence {
+  return {
+    options,
+    reflected,
+    description: spec?.description,
+    inferred: spec?.type && !options?.type ? inferred!.shapeOf(spec.type, 'input') : undefined,
+  };
 }
 
 export interface PlanOptions {
@@ -49,7 +68,8 @@ export function bindParameters(
   const reflectedTypes = reflectedTypesOf(host) ?? [];
   const nestParameters = readNestParameters(host);
   const { parameters: declaredParameters } = host.metadata;
-  const lastDecorated = Math.max(-1, ...nestParameters.keys(), ...declaredParameters.keys());
+  const specs = host.inferred?.spec.parameters ?? [];
+  const lastDecorated = Math.max(specs.length - 1, ...nestParameters.keys(), ...declaredParameters.keys());
   const problems = new ProblemList();
   const parameters = Array.from(
     { length: Math.max(reflectedTypes.length, host.method.length, lastDecorated + 1) },
@@ -60,13 +80,10 @@ export function bindParameters(
           declared: declaredParameters.get(index),
           nest: nestParameters.get(index),
           reflected: reflectedTypes[index],
+          spec: specs[index],
         };
-        const type = (
-          slot.declared?.kind === 'framework'
-            ? slot.declared.type
-            : !slot.declared && !slot.nest && slot.reflected
-        ) as FrameworkType;
-        if (FRAMEWORK_TYPES.includes(type)) return bindFrameworkType(type, kit);
+        const type = frameworkTypeOf(slot);
+        if (type) return bindFrameworkType(type, kit);
         const parameter =
           bindOwn(slot) ?? (slot.nest && bindNestParameter(slot.nest, slot.reflected, kit.requestReader));
         if (parameter) return parameter;
@@ -78,6 +95,13 @@ export function bindParameters(
   );
   problems.throwIfAny();
   return parameters as Parameter[];
+}
+
+function frameworkTypeOf({ declared, nest, reflected, spec }: Slot): FrameworkType | undefined {
+  if (declared?.kind === 'framework') return FRAMEWORK_TYPES.find((type) => type === declared.type);
+  return declared || nest
+    ? undefined
+    : FRAMEWORK_TYPES.find((type) => type === reflected || type.name === spec?.frameworkType);
 }
 
 function bindFrameworkType(type: FrameworkType, kit: BindingKit): Parameter {
@@ -114,49 +138,90 @@ export function argumentParameter(
   };
 }
 
+/** With the compiler plugin, a parameter without a decorator is an argument of its own name, or all of them if destructured. */
+function declarationOf({ declared, nest, spec }: Slot): DeclaredParameter | undefined {
+  if (declared || nest || !spec) return declared;
+  return spec.isDestructured
+    ? { kind: 'all', pipes: [] }
+    : { kind: 'one', name: spec.name, options: {}, pipes: [] };
+}
+
 export function planParameters(host: MethodHost, kit: BindingKit, options: PlanOptions): ParameterPlan {
   const { decorator, variables } = options;
-  const whole = [...host.metadata.parameters].find(([, parameter]) => parameter.kind === 'all');
-  const source =
-    options.inputSchema ?? host.metadata.inputSchema ?? (whole && dtoOf(host, whole[0], decorator));
-  const given = source && InputSchema.from(source);
+  const named: [Slot, DeclaredParameter & { kind: 'one' }][] = [];
+  const wholes: Slot[] = [];
+  const problems = new ProblemList();
+  const parameters = problems.attempt('', () =>
+    bindParameters(host, kit, (slot) => {
+      const declared = declarationOf(slot);
+      if (declared?.kind === 'all') wholes.push(slot);
+      else if (declared?.kind === 'one') named.push([slot, declared]);
+      else return undefined;
+      return argumentParameter(
+        declared.kind === 'one' ? declared.name : undefined,
+        declared.pipes,
+        slot.reflected,
+      );
+    }),
+  );
+  const source = options.inputSchema ?? host.metadata.inputSchema;
+  const [whole] = wholes;
+  const given = source
+    ? InputSchema.from(source)
+    : whole && problems.attempt(`parameter ${whole.index + 1}`, () => schemaOfWhole(host, whole, decorator));
   const fields: Field[] = [];
 
-  const parameters = bindParameters(host, kit, ({ declared, reflected }) => {
-    if (declared?.kind === 'all') return argumentParameter(undefined, declared.pipes, reflected);
-    if (declared?.kind !== 'one') return undefined;
-    const { name, pipes } = declared;
+  function addArgument(slot: Slot, { name, options: declared }: DeclaredParameter & { kind: 'one' }): void {
     if (typeof name !== 'string' || !name)
       throw new DefinitionError(`@${decorator} needs the argument's name`);
-    if (given) {
-      if (!getOwn((given.jsonSchema.properties ?? {}) as JsonObject, name))
-        throw new DefinitionError(`"${name}" is not a property of the input schema`);
-    } else if (fields.some((field) => field.name === name)) {
-      throw new DefinitionError(`the argument "${name}" is bound twice; rename one`);
-    } else {
-      const remedy = `@${decorator}('${name}', …)`;
-      const variable = variables?.find((candidate) => candidate.name === name);
-      const described = variable?.isExploded
-        ? { type: [String] as const, ...declared.options }
-        : declared.options;
-      if (variable?.isExploded && reflected === String)
-        throw new DefinitionError(
-          `{${name}*} gives a string[]; for one string that spans "/", write {+${name}}`,
-        );
-      fields.push(argumentField(name, { options: described, reflected }, remedy, variable?.isOptional));
+    if (source || whole) {
+      if (!given || getOwn((given.jsonSchema.properties ?? {}) as JsonObject, name)) return;
+      throw new DefinitionError(`"${name}" is not a property of the input schema`);
     }
-    return argumentParameter(name, pipes, reflected);
-  });
+    if (fields.some((field) => field.name === name))
+      throw new DefinitionError(`the argument "${name}" is bound twice; rename one`);
+    const variable = variables?.find((candidate) => candidate.name === name);
+    if (variable?.isExploded && slot.reflected === String) {
+      throw new DefinitionError(
+        `{${name}*} gives a string[]; for one string that spans "/", write {+${name}}`,
+      );
+    }
+    const described =
+      variable?.isExploded && !slot.spec ? { type: [String] as const, ...declared } : declared;
+    const isOptional = slot.spec ? slot.spec.isOptional : variable?.isOptional;
+    fields.push(
+      argumentField(
+        name,
+        evidenceOf(host, slot, described),
+        `@${decorator}('${name}', …)`,
+        isOptional,
+        slot.spec?.initial,
+      ),
+    );
+  }
+
+  for (const [slot, declared] of named)
+    problems.attempt(`parameter ${slot.index + 1}`, () => addArgument(slot, declared));
+  problems.throwIfAny();
   return {
     input: given ?? InputSchema.fromShape({ kind: 'object', model: { name: 'Arguments', fields } }),
-    parameters,
+    parameters: parameters!,
   };
 }
 
-function dtoOf(host: MethodHost, index: number, decorator: string): SchemaSource {
-  const reflected = reflectedTypesOf(host)?.[index];
-  if (typeof reflected === 'function' && reflected !== Object) return reflected as Type;
+function schemaOfWhole(host: MethodHost, slot: Slot, decorator: string): InputSchema {
+  const { reflected, spec } = slot;
+  const { inferred } = asStandardSchema(reflected)
+    ? { inferred: undefined }
+    : evidenceOf(host, slot, undefined);
+  if (inferred?.kind === 'object') {
+    const initials = (spec?.initial ?? {}) as JsonObject;
+    const fields = inferred.model.fields.map((field) => withInitial(field, getOwn(initials, field.name)));
+    return InputSchema.fromShape({ kind: 'object', model: { ...inferred.model, fields } });
+  }
+  if (inferred) return InputSchema.fromShape(inferred);
+  if (typeof reflected === 'function' && reflected !== Object) return InputSchema.from(reflected as Type);
   throw new DefinitionError(
-    `parameter ${index + 1}: the type of @${decorator}s() is unknown. Make it a DTO class, give inputSchema, or build with the compiler plugin`,
+    `the type of @${decorator}s() is unknown. Make it a DTO class, give inputSchema, or build with the compiler plugin`,
   );
 }

@@ -50,6 +50,7 @@ export class DefinitionCompiler {
   ): Definition {
     const problems = new ProblemList();
     const options: DefinitionOptions = checkOptions(declaration.options, this.settings, problems);
+    options.description ??= host.inferred?.spec.description;
     const name = options.name ?? host.methodName;
     const plan = (planOptions: PlanOptions): ParameterPlan | undefined =>
       problems.attempt('', () => planner(planOptions));
@@ -74,7 +75,7 @@ export class DefinitionCompiler {
         problems.attempt('', () => checkToolName(name));
         const planned = plan({ decorator: 'ToolArg', inputSchema });
         return finish(name, planned, {
-          output: outputSchema && problems.attempt('outputSchema', () => OutputSchema.from(outputSchema)),
+          output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
           headerParams: planned && problems.attempt('', () => readHeaderParams(planned.input.jsonSchema)),
           isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),
         });
@@ -127,6 +128,11 @@ export class DefinitionCompiler {
     });
     return new Invoker(host, { input: NO_ARGUMENTS, parameters }, this.enhancers);
   }
+}
+
+function outputOf(given: ToolOptions['outputSchema'], { inferred }: MethodHost): OutputSchema | undefined {
+  if (given !== undefined) return given === false ? undefined : OutputSchema.from(given);
+  return inferred?.spec.returns && OutputSchema.fromShape(inferred.shapeOf(inferred.spec.returns, 'output'));
 }
 
 function infoOf(

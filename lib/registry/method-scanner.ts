@@ -3,6 +3,7 @@ import type { DiscoveryService } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { methodsDeclaredOn } from '../decorators/metadata.js';
 import type { MethodHost } from '../invocation/method-host.js';
+import { InferredTypes } from '../schema/inferred/inferred-types.js';
 
 /** Every method with an MCP decorator, once, however its class is provided. */
 export function scanMethods(discovery: DiscoveryService, include: Type[] | undefined): MethodHost[] {
@@ -58,6 +59,7 @@ function methodsOf(instance: object, wrapper: InstanceWrapper): MethodHost[] {
         methodName,
         method,
         metadata,
+        inferred: InferredTypes.of(owner, methodName),
       });
     }
     nearer.push(owner);

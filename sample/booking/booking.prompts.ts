@@ -1,16 +1,14 @@
 import { Injectable } from '@nestjs/common';
-import { Complete, Prompt, PromptArg } from 'nest-mcp-server';
+import { Complete, Prompt } from 'nest-mcp-server';
 import { Fleet } from './fleet.service.js';
 
 @Injectable()
 export class BookingPrompts {
   constructor(private readonly fleet: Fleet) {}
 
-  @Prompt({ description: 'Plan a trip by car' })
-  planTrip(
-    @PromptArg('city') city: string,
-    @PromptArg('travellers', { type: 'integer', default: 2 }) travellers: number,
-  ): string {
+  /** Plan a trip by car. */
+  @Prompt()
+  planTrip(city: string, travellers: number = 2): string {
     return `Find a car in ${city} for ${travellers} travellers, and suggest a day trip from there.`;
   }
 

@@ -21,18 +21,19 @@ export class BookingTools {
     private readonly notifier: McpNotifier,
   ) {}
 
-  @Tool({ description: 'Find free cars', annotations: { readOnlyHint: true } })
+  /** Find free cars. */
+  @Tool({ annotations: { readOnlyHint: true } })
   searchCars(@ToolArgs() query: SearchDto): Car[] {
     return this.fleet.search(query);
   }
 
-  @Tool({
-    description: 'Book a car once the user confirms the price',
-    outputSchema: BookingDto,
-    requires: ['elicitation'],
-  })
+  /**
+   * Book a car once the user confirms the price.
+   * @param carId From searchCars
+   */
+  @Tool({ requires: ['elicitation'] })
   async bookCar(
-    @ToolArg('carId') carId: string,
+    carId: string,
     @ToolArg('days', { type: 'integer', minimum: 1, default: 1 }) days: number,
     elicitation: Elicitation,
     sampling: Sampling,

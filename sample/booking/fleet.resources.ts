@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Resource, ResourceArg, ResourceTemplate } from 'nest-mcp-server';
+import { Resource, ResourceTemplate } from 'nest-mcp-server';
 import { type Car, Fleet } from './fleet.service.js';
 
 @Injectable()
@@ -16,8 +16,9 @@ export class FleetResources {
     return '# Terms\n\nDrivers must be 21 or older. Return the car with a full tank.';
   }
 
-  @ResourceTemplate({ uriTemplate: 'fleet://cars/{id}', description: 'One car, and whether it is free' })
-  car(@ResourceArg('id') id: string): (Car & { isFree: boolean }) | undefined {
+  /** One car, and whether it is free. */
+  @ResourceTemplate({ uriTemplate: 'fleet://cars/{id}' })
+  car(id: string): (Car & { isFree: boolean }) | undefined {
     const car = this.fleet.find(id);
     return car && { ...car, isFree: this.fleet.isFree(id) };
   }

@@ -14,7 +14,7 @@ import { type Field, type ObjectModel, type Shape, someShape } from '../../schem
 import { runTransforms } from '../../schema/shape/transforms.js';
 import { refuseArguments } from '../argument-errors.js';
 import type { MethodHost } from '../method-host.js';
-import { type BindingKit, bindParameters, type Slot } from '../parameter-plan.js';
+import { type BindingKit, bindParameters, evidenceOf, type Slot } from '../parameter-plan.js';
 import type { CallScope, Parameter, ParameterPlan } from '../parameter.js';
 import { readPipes } from './pipe-evidence.js';
 import { PATH_VARIABLE, type RestParts, type RouteLine, viewRequest } from './request-view.js';
@@ -46,7 +46,8 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
     if (!twin) placed.set(field.name, { field, location });
   }
 
-  function bindRouteParameter({ nest, declared, reflected }: Slot): Parameter | undefined {
+  function bindRouteParameter(slot: Slot): Parameter | undefined {
+    const { nest, declared, reflected, spec } = slot;
     const [location, type] = (nest && LOCATIONS.get(nest.type)) ?? [];
     if (!nest || !location) {
       if (declared)
@@ -61,8 +62,7 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
       throw new DefinitionError(`@ToolArg must repeat the name "${name}"`);
     const options = { ...readPipes(pipes), ...described?.options };
     const evidence = {
-      options,
-      reflected,
+      ...evidenceOf(host, slot, options),
       swagger: name === undefined ? undefined : readSwaggerParameter(host.method, name),
     };
     let validate: Parameter['validate'];
@@ -71,8 +71,10 @@ export function planRoute(host: MethodHost, kit: BindingKit, line: RouteLine): P
       const isOptional =
         location === 'params'
           ? isOptionalInPath(name)
-          : location === 'query' && evidence.swagger?.required !== true;
-      const field = argumentField(name, evidence, REMEDY, isOptional);
+          : spec
+            ? !!spec.isOptional
+            : location === 'query' && evidence.swagger?.required !== true;
+      const field = argumentField(name, evidence, REMEDY, isOptional, spec?.initial);
       place(field, location);
       validate = validatorOf(field.shape, ({ call }) => getOwn(call.args, name), name);
     } else {

@@ -9,7 +9,13 @@ import { type Evidence, shapeOfValue, wireFormOf } from './value-shape.js';
 const EXACT = { parsesStrings: false, dropsNulls: false, stripsUnknown: false };
 
 /** One method parameter as a field of the argument object. */
-export function argumentField(name: string, evidence: Evidence, remedy: string, isOptional = false): Field {
+export function argumentField(
+  name: string,
+  evidence: Evidence,
+  remedy: string,
+  isOptional = false,
+  initializer?: unknown,
+): Field {
   const { options = {} } = evidence;
   const shape = shapeOfValue(evidence, DTO_READERS.input, remedy);
   const fallback = wireFormOf(options.default, shape);
@@ -20,11 +26,24 @@ export function argumentField(name: string, evidence: Evidence, remedy: string, 
       throw new DefinitionError(check.findings.describe('the default').slice(2));
     shape.keywords = { ...shape.keywords, default: fallback };
   }
-  return {
+  const field = {
     name,
     property: name,
     shape,
     fallback,
     required: options.required ?? !(isOptional || fallback !== undefined),
   };
+  return fallback === undefined ? withInitial(field, initializer) : field;
+}
+
+/** Publishes a default that the method's own code applies. */
+export function withInitial(field: Field, initializer: unknown): Field {
+  const initial = wireFormOf(initializer, field.shape);
+  return initial === undefined
+    ? field
+    : {
+        ...field,
+        initial,
+        shape: { ...field.shape, keywords: { ...field.shape.keywords, default: initial } },
+      };
 }

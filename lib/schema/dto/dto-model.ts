@@ -11,6 +11,7 @@ import {
   type ObjectModel,
   type Rule,
   type Shape,
+  someShape,
 } from '../shape/shape.js';
 import { isCondition, refusesAbsence } from './rule-meanings.js';
 import { readSwaggerProperties } from './swagger-metadata.js';
@@ -19,7 +20,9 @@ import { type ShapeContext, shapeOfReference, shapeOfValue, wireFormOf } from '.
 
 /** What the compiler plugin read from a property's declaration. */
 export interface InferredProperty {
-  readonly shape: Shape | undefined;
+  /** Read only for a property that is published. */
+  shape(): Shape | undefined;
+  readonly description: string | undefined;
   readonly isOptional: boolean;
 }
 
@@ -84,10 +87,23 @@ export class DtoReader implements ShapeContext {
           Reflect.getMetadata('design:type', dto.prototype, property) ??
           transformation?.declared?.reflected ??
           transformation?.type?.reflectedType;
-        const typed =
-          transformation?.type && !options?.type ? this.typedShape(transformation.type, dto) : undefined;
+        const guess = options?.type ? undefined : hint?.shape();
+        const { type } = transformation ?? {};
+        // The declared type knows more than the class that `@Type` names, unless there is a discriminator.
+        const isKnown =
+          options?.type ??
+          (guess && !type?.options?.discriminator && someShape(guess, ({ kind }) => kind === 'object'));
+        const typed = type && !isKnown ? this.typedShape(type, dto) : undefined;
         const shape = shapeOfValue(
-          { options, rules, typed, swagger: swagger?.options, inferred: hint?.shape, reflected },
+          {
+            options,
+            rules,
+            typed,
+            swagger: swagger?.options,
+            inferred: guess,
+            description: hint?.description,
+            reflected,
+          },
           this,
           REMEDY,
         );
@@ -112,8 +128,7 @@ export class DtoReader implements ShapeContext {
           name: transformation?.name ?? property,
           property,
           shape,
-          required:
-            options?.required ?? !(isDeclaredOptional || isOptional || (!isInput && hint?.isOptional)),
+          required: options?.required ?? !(isDeclaredOptional || isOptional),
           fallback,
           rules,
           initial: constant,

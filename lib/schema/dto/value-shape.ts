@@ -23,6 +23,8 @@ export interface Evidence {
   /** What the compiler plugin read from the signature. */
   readonly inferred?: Shape;
   readonly reflected?: unknown;
+  /** From JSDoc. */
+  readonly description?: string;
 }
 
 export interface ShapeContext {
@@ -78,7 +80,7 @@ export function shapeOfReference(reference: unknown, context: ShapeContext): Sha
 /** The one shape that the evidence supports. `remedy` is where the author can give the type. */
 export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: string): Shape {
   const { rules = [], swagger, inferred } = evidence;
-  const options = { ...swagger, ...evidence.options };
+  const options = { description: evidence.description, ...swagger, ...evidence.options };
   const structure = structureOf(evidence, context, remedy);
   const admitsNull = rules.some(isCondition) || !rules.some(refusesAbsence);
   const shape = {
@@ -92,7 +94,7 @@ export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: 
       context.direction,
     );
   const { keywords } = withRules(
-    { ...shape, keywords: { ...inferred?.keywords, ...annotationsOf(options) } },
+    { ...shape, keywords: annotationsOf(options) },
     rules.filter(({ each }) => !each || shape.kind !== 'array'),
     context.direction,
   );
@@ -138,6 +140,7 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
 
   let element = options.enum ? enumShape(options.enum) : (shapeFromRules(ownRules) ?? typed);
   const guess = within(inferred);
+  if (swagger.type === 'integer') element ??= fromSwagger();
   // A plain `@IsString()` or `@Type()` agrees with a narrower type, which then tells the client more.
   if (!options.enum && guess && (!element || narrows(guess, element)))
     element = swagger.enum ? fromSwagger() : guess;

@@ -1,0 +1,3 @@
+export { ReadonlyVisitor } from './metadata-visitor.js';
+export { before } from './transformer.js';
+export { factory, name, version } from './ts-jest.js';

@@ -1,0 +1,176 @@
+import ts from 'typescript';
+import type { MethodSpec, ParameterSpec, TypeSpec } from '../schema/inferred/signature.js';
+import type { ClassAddress } from './class-locator.js';
+import {
+  type AppliedDecorator,
+  decoratorsOf,
+  describeSymbol,
+  isOwn,
+  mayHaveOption,
+  UnfitType,
+} from './symbols.js';
+import { admitsAbsence, TypeReader } from './type-reader.js';
+
+export interface ReadMethod {
+  readonly node: ts.MethodDeclaration;
+  readonly spec: MethodSpec;
+  readonly classes: readonly ClassAddress[];
+}
+
+const DEFINITIONS = /^(Tool|Prompt|Resource|ResourceTemplate)$/;
+const ARGUMENT_DECORATORS = /^((Tool|Prompt|Resource)Args?|Param|Query|Body)$/;
+const FRAMEWORK_TYPES =
+  /^(McpLog|Progress|Cancellation|McpConnection|Roots|Sampling|Elicitation|McpInteractions)$/;
+
+/** Also an app's own decorator that applies one of ours. */
+function isDefinition({ name, symbol }: AppliedDecorator): boolean {
+  if (isOwn(symbol)) return DEFINITIONS.test(name);
+  const declaration = symbol?.valueDeclaration;
+  return (
+    !!declaration &&
+    !declaration.getSourceFile().isDeclarationFile &&
+    /\b(Tool|Prompt|Resource|ResourceTemplate)\(/.test(declaration.getText())
+  );
+}
+
+export function decoratedMethods(file: ts.SourceFile): ts.MethodDeclaration[] {
+  const methods: ts.MethodDeclaration[] = [];
+  const visit = (node: ts.Node): void => {
+    if (ts.isMethodDeclaration(node) && ts.getDecorators(node)) methods.push(node);
+    else if (!ts.isImportDeclaration(node) && !ts.isTypeNode(node) && !ts.isDecorator(node))
+      ts.forEachChild(node, visit);
+  };
+  if (file.text.includes('@')) visit(file);
+  return methods;
+}
+
+/** The signatures of a file's tools, prompts and resources. `inPlace` says that they will be compiled into that file. */
+export function readMethods(
+  program: ts.Program,
+  file: ts.SourceFile,
+  inPlace: boolean,
+): { methods: ReadMethod[]; problems: ts.DiagnosticWithLocation[] } {
+  const checker = program.getTypeChecker();
+  const problems: ts.DiagnosticWithLocation[] = [];
+
+  function readMethod(node: ts.MethodDeclaration): ReadMethod[] {
+    const decorators = decoratorsOf(checker, node);
+    const definitions = decorators.filter(isDefinition);
+    if (definitions.length === 0) return [];
+    const gives = (option: string): boolean =>
+      definitions.every((definition) => mayHaveOption(checker, definition, option));
+    const hasSchema = gives('inputSchema') || decorators.some(({ name }) => name === 'McpInputSchema');
+    const types = new TypeReader(program, inPlace ? file : undefined);
+    const parameters = node.parameters
+      .filter(({ name }) => name.getText() !== 'this')
+      .map((parameter) => readParameter(parameter, types, hasSchema));
+    const isTool = definitions.some(({ name, symbol }) => name === 'Tool' || !isOwn(symbol));
+    const returns =
+      node.type && isTool && !gives('outputSchema')
+        ? readResult(checker.getTypeFromTypeNode(node.type), types)
+        : undefined;
+    const spec = {
+      description: describeSymbol(checker, checker.getSymbolAtLocation(node.name)),
+      parameters,
+      returns,
+      objects: types.objects,
+    };
+    return [{ node, spec, classes: types.classes }];
+  }
+
+  function readParameter(
+    node: ts.ParameterDeclaration,
+    types: TypeReader,
+    hasSchema: boolean,
+  ): ParameterSpec {
+    const type = checker.getTypeAtLocation(node);
+    const isDestructured = !ts.isIdentifier(node.name);
+    const name = isDestructured ? '' : node.name.getText();
+    const { symbol } = checker.getNonNullableType(type);
+    if (isOwn(symbol) && FRAMEWORK_TYPES.test(symbol.name)) return { name, frameworkType: symbol.name };
+    const decorators = decoratorsOf(checker, node);
+    const spec: ParameterSpec = {
+      name,
+      description: isDestructured
+        ? undefined
+        : describeSymbol(checker, checker.getSymbolAtLocation(node.name)),
+      isOptional: !!(node.questionToken ?? node.initializer) || admitsAbsence(type) || undefined,
+      isDestructured: isDestructured || undefined,
+      initial: node.initializer && literalOf(node.initializer),
+    };
+    const isArgument =
+      decorators.length === 0 || decorators.some((decorator) => ARGUMENT_DECORATORS.test(decorator.name));
+    if (hasSchema || !isArgument) return spec;
+    try {
+      if (node.dotDotDotToken || ts.isArrayBindingPattern(node.name))
+        throw new UnfitType('a rest or array-destructured parameter has no name on the wire');
+      if (type.flags & ts.TypeFlags.Any)
+        throw new UnfitType('its type is any; declare one, or unknown for any JSON');
+      spec.type = types.read(type, 'input');
+      if (ts.isObjectBindingPattern(node.name)) spec.initial = defaultsOf(node.name);
+    } catch (error) {
+      if (!(error instanceof UnfitType)) throw error;
+      // Options or a pipe may say what travels. The boot checks that.
+      const isDescribed = decorators.some(({ args }) =>
+        args.some((argument) => !ts.isStringLiteralLike(argument)),
+      );
+      const messageText = `nest-mcp-server: parameter ${name || 'object'}: ${error.message}`;
+      if (!isDescribed)
+        problems.push({
+          file,
+          start: node.getStart(),
+          length: node.getWidth(),
+          messageText,
+          category: ts.DiagnosticCategory.Error,
+          code: 0,
+        });
+    }
+    return spec;
+  }
+
+  function defaultsOf({ elements }: ts.ObjectBindingPattern): Record<string, unknown> {
+    return Object.fromEntries(
+      elements.map(({ propertyName, name, initializer }) => [
+        (propertyName ?? name).getText(),
+        initializer && literalOf(initializer),
+      ]),
+    );
+  }
+
+  function literalOf(expression: ts.Expression): unknown {
+    if (ts.isArrayLiteralExpression(expression)) {
+      const items = expression.elements.map(literalOf);
+      return items.includes(undefined) ? undefined : items;
+    }
+    const type = checker.getTypeAtLocation(expression);
+    if (type.isStringLiteral() || type.isNumberLiteral()) return type.value;
+    return type.flags & ts.TypeFlags.BooleanLiteral ? checker.typeToString(type) === 'true' : undefined;
+  }
+
+  function readResult(declared: ts.Type, types: TypeReader): TypeSpec | undefined {
+    let type = checker.getAwaitedType(declared) ?? declared;
+    if (type.symbol?.name === 'Observable')
+      type = checker.getTypeArguments(type as ts.TypeReference)[0] ?? type;
+    if (
+      type.isUnion() ||
+      !(type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)) ||
+      checker.isArrayLikeType(type)
+    )
+      return undefined;
+    try {
+      const spec = types.read(type, 'output');
+      return spec.kind === 'object' || spec.kind === 'record' ? spec : undefined;
+    } catch (error) {
+      if (error instanceof UnfitType) return undefined;
+      throw error;
+    }
+  }
+
+  return { methods: decoratedMethods(file).flatMap(readMethod), problems };
+}
+
+export function throwProblems(problems: readonly ts.DiagnosticWithLocation[]): void {
+  const lineOf = ({ file, start, messageText }: ts.DiagnosticWithLocation): string =>
+    `${file.fileName}:${file.getLineAndCharacterOfPosition(start).line + 1} - ${String(messageText)}`;
+  if (problems.length > 0) throw new Error(problems.map(lineOf).join('\n'));
+}
