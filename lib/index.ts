@@ -5,6 +5,7 @@ export {
   InjectMcpRegistry,
 } from './injection.js';
 export { McpModule, type McpModuleAsyncOptions, type McpOptionsFactory } from './mcp.module.js';
+export { serveStdio, type ServeStdioOptions } from './serve-stdio.js';
 export type { McpAuthInfo, McpAuthOptions, McpTokenVerifier } from './options/auth-options.js';
 export type {
   McpCaller,

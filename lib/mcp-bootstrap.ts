@@ -21,6 +21,7 @@ import { scanMethods } from './registry/method-scanner.js';
 import type { MountedMiddleware } from './registry/routes/middleware-coverage.js';
 import { RouteTools } from './registry/routes/route-tools.js';
 import { McpServer } from './server/mcp-server.js';
+import { isServingStdio } from './stdio/stdout-reservation.js';
 
 const KIND_NAMES = {
   tool: 'tool',
@@ -81,7 +82,7 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
       config,
       modules,
       mounted: this.mounted ?? [],
-      endpoint: this.endpoint?.address,
+      endpoint: isServingStdio() ? undefined : this.endpoint?.address,
       kit: compiler.kit,
     });
     await explore(

@@ -1,4 +1,4 @@
-import { Global, Inject, Module, type OnModuleInit } from '@nestjs/common';
+import { Global, type INestApplicationContext, Inject, Module, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { AmbientCall, FRAMEWORK_TYPES } from './context/framework-types.js';
 import type { McpServer } from './server/mcp-server.js';
@@ -6,6 +6,21 @@ import { ElicitationCompletion } from './server/notifications/elicitation-comple
 
 /** The MCP servers of one app. */
 export class McpServers extends Set<McpServer> {}
+
+export function findServer(app: INestApplicationContext, serverId: string | undefined): McpServer {
+  const core = [...app.get(ModulesContainer).values()].find(({ metatype }) => metatype === McpCoreModule);
+  if (!core) throw new Error('The app has no MCP server: import McpModule.forRoot() in its module');
+  const servers = [...app.get(McpServers)];
+  const found =
+    serverId === undefined && servers.length === 1
+      ? servers[0]
+      : servers.find(({ settings }) => settings.serverId === serverId);
+  if (!found)
+    throw new Error(
+      `Give one of these as serverId: ${servers.map(({ settings }) => settings.serverId).join(', ')}`,
+    );
+  return found;
+}
 
 /** What all the servers of an app share. */
 @Global()

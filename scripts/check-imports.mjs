@@ -15,7 +15,7 @@ const LAYERS = [
   ['server'],
   ['http', 'stdio'],
   ['.'],
-  ['jwt', 'plugin'],
+  ['jwt', 'plugin', 'cli', 'testing'],
 ];
 
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');

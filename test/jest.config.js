@@ -1,7 +1,13 @@
-export default {
-  rootDir: '..',
-  testMatch: ['<rootDir>/{test,sample}/**/*.spec.ts'],
-  modulePathIgnorePatterns: ['<rootDir>/(dist|bench|test/nest11)/', '/\\.build/'],
+import { fileURLToPath } from 'node:url';
+
+const rootDir = fileURLToPath(new URL('..', import.meta.url));
+
+const project = (displayName, options) => ({
+  displayName,
+  rootDir,
+  roots: [`<rootDir>/${displayName}`],
+  testMatch: ['**/*.spec.ts'],
+  modulePathIgnorePatterns: ['<rootDir>/test/nest11/'],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     // Fastify's middleware plugin requires an ESM-only release, which jest cannot load before Node 24.
@@ -10,6 +16,17 @@ export default {
     '^nest-mcp-server/(\\w+)$': '<rootDir>/lib/$1/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
-  transform: { '\\.ts$': ['ts-jest', { useESM: true, tsconfig: '<rootDir>/test/tsconfig.json' }] },
+  transform: {
+    '\\.ts$': ['ts-jest', { useESM: true, tsconfig: '<rootDir>/test/tsconfig.json', ...options }],
+  },
+});
+
+export default {
+  // The sample is built with the compiler plugin. The other tests show that the module needs none.
+  projects: [
+    project('test'),
+    project('sample', { astTransformers: { before: ['<rootDir>/dist/cjs/plugin/index.js'] } }),
+  ],
+  rootDir,
   testTimeout: 30_000,
 };

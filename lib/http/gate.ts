@@ -2,11 +2,11 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpRequest } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
-import { parseJson } from '../protocol/messages.js';
+import { decodeText, parseJson, tooLarge } from '../protocol/messages.js';
 import type { Reply } from '../server/client-request.js';
 import { errorReply } from '../server/error-reply.js';
 import { HttpChannel } from './http-channel.js';
-import { checkBodyHeaders, decodeText, readBytes, tooLarge } from './message-body.js';
+import { checkBodyHeaders, readBytes } from './message-body.js';
 import { answerPreflight, checkOrigin } from './origin-policy.js';
 import { ResourceServer } from './resource-server.js';
 

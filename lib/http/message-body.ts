@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import getRawBody from 'raw-body';
-import { invalidRequest, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { invalidRequest } from '../protocol/exceptions.js';
+import { tooLarge } from '../protocol/messages.js';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const LONGEST_DISCARD = 5000;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
   if (!JSON_TYPE.test(headers['content-type'] ?? ''))
@@ -24,16 +24,4 @@ export async function readBytes(request: IncomingMessage, limit: number): Promis
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');
   }
-}
-
-export function decodeText(bytes: Uint8Array): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw new ProtocolError(McpErrorCode.ParseError, 'Parse error: the message is not UTF-8', 400);
-  }
-}
-
-export function tooLarge(limit: number): ProtocolError {
-  return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 413);
 }

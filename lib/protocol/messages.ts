@@ -37,6 +37,20 @@ export interface WireError {
   data?: unknown;
 }
 
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new ProtocolError(McpErrorCode.ParseError, 'Parse error: the message is not UTF-8', 400);
+  }
+}
+
+export function tooLarge(limit: number): ProtocolError {
+  return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 413);
+}
+
 export function parseJson(source: string): unknown {
   let body: unknown;
   try {

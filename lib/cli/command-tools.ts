@@ -1,0 +1,106 @@
+import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { DiscoveryService, MetadataScanner } from '@nestjs/core';
+import { CommandRunner, InquirerService } from 'nest-commander';
+import { digest } from '../protocol/digest.js';
+import type { JsonObject } from '../protocol/json.js';
+import { McpRegistry } from '../registry/mcp-registry.js';
+import type { McpCliOptions } from './cli-options.js';
+import { readInputs } from './command-inputs.js';
+import { parseCall } from './command-line.js';
+import { type CommandModel, lineageOf, readCommands } from './command-model.js';
+import { currentRun, NO_TERMINAL, runIsolated } from './process-isolation.js';
+
+export const CLI_OPTIONS = 'McpCliOptions';
+export const CLI_REGISTRY = 'McpCliRegistry';
+
+interface Question {
+  name: string;
+  askAnswered?: boolean;
+  when?: boolean | ((answers: JsonObject) => unknown);
+}
+
+const isRoot = ({ runner }: CommandModel): boolean =>
+  Reflect.hasMetadata('CommandBuilder:RootCommand:Meta', runner.constructor);
+
+/** Short and without dots, as model APIs want. */
+function toolNameOf(model: CommandModel): string {
+  const path = lineageOf(model).filter((level) => level === model || !isRoot(level));
+  const name = path
+    .map(({ command }) => command.name() || 'run')
+    .join('_')
+    .replace(/[^\w-]/g, '_');
+  return name.length > 64 ? `${name.slice(0, 55)}_${digest(name).slice(0, 8)}` : name;
+}
+
+/** Adds a tool for each command, once nest-commander has built them. */
+@Injectable()
+export class CommandTools implements OnApplicationBootstrap {
+  constructor(
+    @Inject(CLI_OPTIONS) private readonly options: McpCliOptions,
+    @Inject(CLI_REGISTRY) private readonly registry: McpRegistry,
+    @Inject(DiscoveryService) private readonly discovery: DiscoveryService,
+    @Inject(MetadataScanner) private readonly scanner: MetadataScanner,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    const instances = this.discovery.getProviders().map(({ instance }) => instance as unknown);
+    const models = readCommands(
+      instances.filter((instance) => instance instanceof CommandRunner),
+      this.scanner,
+    );
+    const { include, exclude = [] } = this.options;
+    const names = models.map(toolNameOf);
+    const unknown = [...(include ?? []), ...exclude].filter((name) => !names.includes(name));
+    // A misspelt exclusion would leave the command open.
+    if (unknown.length > 0)
+      throw new Error(`No command is named ${unknown.join(', ')}; the names are ${names.join(', ')}`);
+    const isNamedIn = (list: readonly string[], model: CommandModel): boolean =>
+      lineageOf(model).some(
+        (level) => (level === model || !isRoot(level)) && list.includes(toolNameOf(level)),
+      );
+    for (const model of models) {
+      giveEachCallItsCommand(model);
+      if ((!include || isNamedIn(include, model)) && !isNamedIn(exclude, model)) this.addTool(model);
+    }
+    for (const service of instances.filter((instance) => instance instanceof InquirerService))
+      refusePrompts(service);
+  }
+
+  private addTool(model: CommandModel): void {
+    const name = toolNameOf(model);
+    const inputs = readInputs(model, (input) => this.options.types?.[`${name}.${input}`]);
+    this.registry.addTool(
+      { name, description: model.command.description() || undefined, inputSchema: inputs.schema },
+      (args, { cancellation }) =>
+        runIsolated(async (run) => {
+          const { params, options } = parseCall(model, inputs, args, run.commands);
+          await model.runner.run(params, options);
+        }, cancellation.signal),
+    );
+  }
+}
+
+/** Commands read their own and their parents' options from `this.command`. */
+function giveEachCallItsCommand({ runner, command }: CommandModel): void {
+  Object.defineProperty(runner, 'command', {
+    configurable: true,
+    get: () => currentRun()?.commands.get(runner) ?? command,
+  });
+}
+
+/** A question that the options have answered is no prompt, and passes. */
+function refusePrompts(service: InquirerService): void {
+  const { inquirer } = service;
+  const prompt = async (questions: Question | Question[], answers: JsonObject = {}): Promise<JsonObject> => {
+    for (const { name, askAnswered, when = true } of [questions].flat()) {
+      if (answers[name] !== undefined && !askAnswered) continue;
+      if (typeof when === 'function' ? await when(answers) : when)
+        throw new Error(`${NO_TERMINAL} It asks for "${name}".`);
+    }
+    return answers;
+  };
+  Object.defineProperty(service, 'inquirer', {
+    configurable: true,
+    get: () => (currentRun() ? { ...inquirer, prompt } : inquirer),
+  });
+}

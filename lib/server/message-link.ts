@@ -1,0 +1,105 @@
+import { type Channel, standInRequest } from '../context/exchange.js';
+import type { McpRequest } from '../options/module-options.js';
+import { identifierText, type Incoming, parseJson, readMessage } from '../protocol/messages.js';
+import type { Link } from './client-request.js';
+import { errorReply } from './error-reply.js';
+import { isStateless, type McpServer } from './mcp-server.js';
+
+/** Where a link's messages go. An expendable one may be dropped if the client is not reading. */
+export type Outlet = (message: string, isExpendable: boolean) => void;
+
+const NOTIFICATION_START = '{"jsonrpc":"2.0","method"';
+
+class LinkChannel implements Channel {
+  readonly canStream = true;
+  isClosed = false;
+  isCancelled = false;
+  private readonly listeners: (() => void)[] = [];
+
+  constructor(
+    private readonly outlet: Outlet,
+    readonly message?: Incoming,
+  ) {}
+
+  send(message: string): void {
+    if (!this.isCancelled) this.outlet(message, message.startsWith(NOTIFICATION_START));
+  }
+
+  onClose(listener: () => void): void {
+    if (this.isClosed) listener();
+    else this.listeners.push(listener);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const listener of this.listeners.splice(0)) listener();
+  }
+}
+
+/** One client whose requests share a two-way channel, as over stdio. They are served concurrently. */
+export class MessageLink {
+  private readonly link: Link & { channel: LinkChannel };
+  private readonly pending = new Map<LinkChannel, Promise<void>>();
+
+  constructor(
+    private readonly server: McpServer,
+    private readonly outlet: Outlet,
+    private readonly identity: Partial<McpRequest> = {},
+  ) {
+    this.link = { channel: new LinkChannel(outlet) };
+  }
+
+  receive(source: string): void {
+    let body: unknown;
+    try {
+      body = parseJson(source);
+    } catch (error) {
+      return this.refuse(error);
+    }
+    const message = Array.isArray(body) ? undefined : readMessage(body, source);
+    const channel = new LinkChannel(this.outlet, message);
+    const request = standInRequest({ ...this.identity, headers: { ...this.identity.headers } });
+    const replied = this.server
+      .handle(body, { source, channel, request, auth: request.auth, link: this.link })
+      .then((reply) => {
+        this.pending.delete(channel);
+        // No notification is answered, not even with an error.
+        const isAnswerable = message?.type !== 'notification' && message?.type !== 'response';
+        if (reply.body !== undefined && isAnswerable && !channel.isCancelled) this.outlet(reply.body, false);
+      });
+    this.pending.set(channel, replied);
+    if (message?.type === 'notification' && message.method === 'notifications/cancelled') {
+      this.cancel(identifierText(message.params.requestId, 'requestId', source));
+    }
+  }
+
+  refuse(error: unknown): void {
+    this.outlet(errorReply(undefined, error).body!, false);
+  }
+
+  /** The client will send no more: ends what waits for it, and resolves once every reply is out. */
+  async end(): Promise<void> {
+    for (const channel of this.pending.keys()) {
+      const { message } = channel;
+      // To a stateless call a closed channel means cancellation. To the others it means that no answer will come.
+      if (
+        message?.type !== 'request' ||
+        message.method === 'subscriptions/listen' ||
+        !isStateless(message, {})
+      )
+        channel.close();
+    }
+    await Promise.all(this.pending.values());
+    this.link.channel.close();
+  }
+
+  /** A stateless request is cancelled by closing its channel, which here is not a stream of its own. */
+  private cancel(id: string | undefined): void {
+    for (const channel of this.pending.keys()) {
+      const { message } = channel;
+      if (message?.type !== 'request' || message.id !== id || !isStateless(message, {})) continue;
+      channel.isCancelled = true;
+      channel.close();
+    }
+  }
+}

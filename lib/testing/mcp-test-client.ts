@@ -1,0 +1,181 @@
+import type { INestApplicationContext } from '@nestjs/common';
+import { findServer } from '../mcp-core.module.js';
+import { McpErrorCode, McpException } from '../protocol/exceptions.js';
+import { canonicalJson, type JsonObject } from '../protocol/json.js';
+import { revisionOf } from '../protocol/revisions.js';
+import { ScriptedAnswers } from './scripted-answers.js';
+import { TestConnection } from './test-connection.js';
+import type { McpContract, McpTestClientOptions, ReceivedMessage, TestToolResult } from './test-types.js';
+
+/** An MCP client for tests. It goes through the real dispatch, guards included, without a socket. */
+export class McpTestClient {
+  readonly #connection: TestConnection;
+  readonly #answers: ScriptedAnswers;
+
+  private constructor(connection: TestConnection, answers: ScriptedAnswers) {
+    this.#connection = connection;
+    this.#answers = answers;
+  }
+
+  /** Takes a compiled testing module or an application, and initializes it if need be. */
+  static async connect(
+    app: INestApplicationContext,
+    options: McpTestClientOptions = {},
+  ): Promise<McpTestClient> {
+    await app.init();
+    const revision = revisionOf(
+      options.protocolVersion ?? (options.era === 'session' ? '2025-11-25' : '2026-07-28'),
+    );
+    const answers = new ScriptedAnswers(options);
+    const connection = new TestConnection(findServer(app, options.serverId), revision, answers, options);
+    const lists = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
+    await (revision.era === 'session'
+      ? connection.initialize()
+      : connection.exchange('subscriptions/listen', { notifications: lists }));
+    return new McpTestClient(connection, answers);
+  }
+
+  /** What the server has asked, in order. */
+  get questions(): readonly ReceivedMessage[] {
+    return this.#answers.questions;
+  }
+
+  /** The notifications so far, other than progress and logs. */
+  get notifications(): ReceivedMessage[] {
+    return this.#connection.notifications.filter(
+      ({ method }) => method !== 'notifications/progress' && method !== 'notifications/message',
+    );
+  }
+
+  /** Under replay, each round reports again. */
+  get progress(): { progress: number; total?: number; message?: string }[] {
+    return this.received('notifications/progress').map(
+      ({ progressToken: _token, ...report }) => report as { progress: number },
+    );
+  }
+
+  get logs(): { level: string; logger: string; data: unknown }[] {
+    return this.received('notifications/message') as McpTestClient['logs'];
+  }
+
+  /** Any request, through all its rounds. A JSON-RPC error is thrown as an `McpException`; aborting `signal` cancels. */
+  async request<Result = JsonObject>(
+    method: string,
+    params: JsonObject = {},
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    let result = await this.#connection.exchange(method, params, signal);
+    while (result.resultType === 'input_required') {
+      const inputResponses: JsonObject = {};
+      for (const [key, question] of Object.entries(
+        (result.inputRequests ?? {}) as Record<string, ReceivedMessage>,
+      )) {
+        inputResponses[key] = await this.#answers.answer(question);
+      }
+      result = await this.#connection.exchange(
+        method,
+        { ...params, inputResponses, requestState: result.requestState },
+        signal,
+      );
+    }
+    return result as Result;
+  }
+
+  async callTool<Structured = unknown>(
+    name: string,
+    args: object = {},
+    signal?: AbortSignal,
+  ): Promise<TestToolResult<Structured>> {
+    const result = await this.request<TestToolResult<Structured>>(
+      'tools/call',
+      { name, arguments: args },
+      signal,
+    );
+    return { ...result, text: result.content.flatMap(({ text }) => text ?? []).join('\n') };
+  }
+
+  getPrompt(
+    name: string,
+    args: Record<string, string> = {},
+  ): Promise<{ description?: string; messages: { role: string; content: JsonObject }[] }> {
+    return this.request('prompts/get', { name, arguments: args });
+  }
+
+  readResource(
+    uri: string,
+  ): Promise<{ contents: { uri: string; mimeType?: string; text?: string; blob?: string }[] }> {
+    return this.request('resources/read', { uri });
+  }
+
+  async complete(
+    target: { argument: string } & ({ prompt: string } | { uriTemplate: string }),
+    typed = '',
+    others: Record<string, string> = {},
+  ): Promise<string[]> {
+    const ref =
+      'prompt' in target
+        ? { type: 'ref/prompt', name: target.prompt }
+        : { type: 'ref/resource', uri: target.uriTemplate };
+    const params = { ref, argument: { name: target.argument, value: typed }, context: { arguments: others } };
+    return (await this.request<{ completion: { values: string[] } }>('completion/complete', params))
+      .completion.values;
+  }
+
+  /** Its updates then appear in `notifications`. */
+  async subscribe(uri: string): Promise<void> {
+    if (this.#connection.revision.era === 'session')
+      return void (await this.request('resources/subscribe', { uri }));
+    const granted = await this.request<{ notifications: { resourceSubscriptions: string[] } }>(
+      'subscriptions/listen',
+      { notifications: { resourceSubscriptions: [uri] } },
+    );
+    if (granted.notifications.resourceSubscriptions.length === 0)
+      throw new McpException(McpErrorCode.InvalidParams, `The server refused a subscription to ${uri}`);
+  }
+
+  listTools(): Promise<JsonObject[]> {
+    return this.list('tools/list', 'tools');
+  }
+
+  listPrompts(): Promise<JsonObject[]> {
+    return this.list('prompts/list', 'prompts');
+  }
+
+  listResources(): Promise<JsonObject[]> {
+    return this.list('resources/list', 'resources');
+  }
+
+  listResourceTemplates(): Promise<JsonObject[]> {
+    return this.list('resources/templates/list', 'resourceTemplates');
+  }
+
+  /** For a snapshot test, which then shows every change that clients would see. */
+  async contract(): Promise<McpContract> {
+    const [tools, prompts, resources, resourceTemplates] = await Promise.all([
+      this.listTools(),
+      this.listPrompts(),
+      this.listResources(),
+      this.listResourceTemplates(),
+    ]);
+    return JSON.parse(canonicalJson({ tools, prompts, resources, resourceTemplates })) as McpContract;
+  }
+
+  /** Cancels its running calls. Closing the app does as well. */
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  private async list(method: string, member: string, cursor?: unknown): Promise<JsonObject[]> {
+    const page = await this.request(method, { cursor });
+    return [
+      ...(page[member] as JsonObject[]),
+      ...(page.nextCursor ? await this.list(method, member, page.nextCursor) : []),
+    ];
+  }
+
+  private received(wanted: string): JsonObject[] {
+    return this.#connection.notifications
+      .filter(({ method }) => method === wanted)
+      .map(({ params }) => params);
+  }
+}

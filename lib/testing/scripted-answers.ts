@@ -1,0 +1,50 @@
+import type { JsonObject } from '../protocol/json.js';
+import type { ClientCapabilities } from '../protocol/wire-types.js';
+import type { McpTestClientOptions, ReceivedMessage, Script } from './test-types.js';
+
+/** Plays the user and the model. */
+export class ScriptedAnswers {
+  readonly questions: ReceivedMessage[] = [];
+
+  constructor(private readonly options: McpTestClientOptions) {}
+
+  get capabilities(): ClientCapabilities {
+    const { elicitation, sampling, roots, capabilities } = this.options;
+    return {
+      elicitation: elicitation && { form: {}, url: {} },
+      sampling: sampling && { tools: {} },
+      roots: roots && {},
+      ...capabilities,
+    };
+  }
+
+  async answer({ method, params }: ReceivedMessage): Promise<JsonObject> {
+    const question = { method, params };
+    const turn = this.questions.filter((earlier) => earlier.method === method).length;
+    this.questions.push(question);
+    if (method === 'roots/list') return { roots: this.options.roots };
+    if (method === 'elicitation/create') {
+      const answer = await play(this.options.elicitation, turn, question);
+      return typeof answer === 'string' ? { action: answer } : { action: 'accept', content: answer };
+    }
+    const answer = await play(this.options.sampling, turn, question);
+    return {
+      role: 'assistant',
+      model: 'scripted',
+      ...(typeof answer === 'string' ? { content: { type: 'text', text: answer } } : answer),
+    };
+  }
+}
+
+async function play<Answer>(
+  script: Script<Answer> | undefined,
+  turn: number,
+  { method, params }: ReceivedMessage,
+): Promise<Answer> {
+  const answer = typeof script === 'function' ? await script(params) : script?.[turn];
+  if (answer === undefined)
+    throw new Error(
+      `The test has no answer for ${method} number ${turn + 1}: ${JSON.stringify(params.message ?? params.messages)}`,
+    );
+  return answer;
+}

@@ -1,0 +1,50 @@
+import type { McpRequest } from '../options/module-options.js';
+import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { ProtocolEra, ProtocolVersion } from '../protocol/revisions.js';
+import type { ClientCapabilities, McpLogLevel, Root } from '../protocol/wire-types.js';
+
+/** Answers in the order of the questions, or a function of each question's parameters. */
+export type Script<Answer> = readonly Answer[] | ((params: JsonObject) => MaybePromise<Answer>);
+
+/** How a test client behaves. It declares the capabilities that it has a script for. */
+export interface McpTestClientOptions {
+  /** Default: `stateless`. */
+  era?: ProtocolEra;
+  /** In place of `era`, for one revision. */
+  protocolVersion?: ProtocolVersion;
+  /** In an app that has several servers. */
+  serverId?: string;
+  /** What guards find on the request: `headers`, `user` and `auth`. */
+  caller?: Partial<McpRequest>;
+  /** An object is the content of an accepted form. */
+  elicitation?: Script<JsonObject | 'accept' | 'decline' | 'cancel'>;
+  /** A string is the model's text; an object is a whole result. */
+  sampling?: Script<string | JsonObject>;
+  roots?: readonly Root[];
+  /** Merged over those that the scripts imply. */
+  capabilities?: ClientCapabilities;
+  /** Default: `debug`. */
+  logLevel?: McpLogLevel;
+}
+
+/** A question or a notification from the server. */
+export interface ReceivedMessage {
+  method: string;
+  params: JsonObject;
+}
+
+/** A tool's result, with its text blocks joined as `text`. */
+export interface TestToolResult<Structured = unknown> {
+  content: JsonObject[];
+  structuredContent?: Structured;
+  isError?: boolean;
+  text: string;
+}
+
+/** All that a server publishes to this caller, with sorted keys. */
+export interface McpContract {
+  tools: JsonObject[];
+  prompts: JsonObject[];
+  resources: JsonObject[];
+  resourceTemplates: JsonObject[];
+}
