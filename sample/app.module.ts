@@ -1,7 +1,16 @@
 import { Module } from '@nestjs/common';
 import { ConfigModule, ConfigService } from '@nestjs/config';
-import { McpModule } from 'nest-mcp-server';
+import { Redis } from 'ioredis';
+import { McpModule, type McpModuleOptions } from 'nest-mcp-server';
+import { RedisMcpStore } from 'nest-mcp-server/redis';
 import { BookingModule } from './booking/booking.module.js';
+
+/** With Redis, any number of instances serve the same clients. */
+function sharedState(url: string | undefined): McpModuleOptions {
+  if (!url) return {};
+  const redis = new Redis(url, { lazyConnect: true });
+  return { store: new RedisMcpStore(redis, { prefix: 'car-booking' }) };
+}
 
 @Module({
   imports: [
@@ -10,6 +19,7 @@ import { BookingModule } from './booking/booking.module.js';
       imports: [ConfigModule],
       inject: [ConfigService],
       useFactory: (config: ConfigService) => ({
+        ...sharedState(config.get<string>('REDIS_URL')),
         serverName: 'car-booking',
         serverVersion: '1.0.0',
         instructions: 'Search for a free car, then book it. The user confirms the price.',

@@ -15,7 +15,7 @@ const LAYERS = [
   ['server'],
   ['http', 'stdio'],
   ['.'],
-  ['jwt', 'plugin', 'cli', 'testing'],
+  ['jwt', 'plugin', 'cli', 'testing', 'redis', 'otel'],
 ];
 
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');

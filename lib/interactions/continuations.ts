@@ -43,19 +43,15 @@ export class Continuations {
     return this.settle(conversation, conversation.start(run));
   }
 
+  callOf(ticket: ContinuationTicket): Call {
+    return this.entryOf(ticket).conversation.call;
+  }
+
   /** `round` is the call that stands for this round's request, and whose guards have passed. */
-  resume(
-    { callId, round: expected }: ContinuationTicket,
-    round: Call,
-    responses: JsonObject,
-  ): Promise<MethodResult | Suspension> {
-    const entry = this.entries.get(callId);
-    if (!entry)
-      throw invalidParams(
-        'This call is over: it has finished, or it waited longer than continuationTimeout. Start it again.',
-      );
+  resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<MethodResult | Suspension> {
+    const entry = this.entryOf(ticket);
     const { conversation } = entry;
-    if (!conversation.call.isSuspended || conversation.memory.round !== expected)
+    if (!conversation.call.isSuspended || conversation.memory.round !== ticket.round)
       throw invalidParams('requestState has been used already');
     const outcome = conversation.resume(round.client, responses);
     clearTimeout(entry.expiry);
@@ -66,6 +62,14 @@ export class Continuations {
   abortSuspended(reason: Error): void {
     for (const { conversation } of this.entries.values())
       if (conversation.call.isSuspended) this.free(conversation, reason);
+  }
+
+  private entryOf({ callId }: ContinuationTicket): Entry {
+    const entry = this.entries.get(callId);
+    if (entry) return entry;
+    throw invalidParams(
+      'This call is over: it has finished, or it waited longer than continuationTimeout. Start it again.',
+    );
   }
 
   private reserve(conversation: ContinuationConversation): void {

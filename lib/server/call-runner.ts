@@ -60,7 +60,7 @@ export class CallRunner {
     );
     const untrack = request.era.track(request, call);
     try {
-      return await this.supervise(call, definition, async () => {
+      return await this.supervise(call, definition.options.timeout, async () => {
         const opening = definition.invoker.open(call);
         const invocation = isThenable(opening) ? await opening : opening;
         if (invocation.isGuarded) await invocation.authorize();
@@ -75,8 +75,12 @@ export class CallRunner {
   }
 
   /** Gives the work its time limit and its ambient call, and lets a shutdown find it. */
-  async supervise<Result>(call: Call, { options }: Definition, work: () => Promise<Result>): Promise<Result> {
-    if (options.timeout) call.limitTo(options.timeout);
+  async supervise<Result>(
+    call: Call,
+    timeout: number | undefined,
+    work: () => Promise<Result>,
+  ): Promise<Result> {
+    if (timeout) call.limitTo(timeout);
     this.running.add(call);
     try {
       return await call.race(this.ambient.run(call, work));

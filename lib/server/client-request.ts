@@ -3,6 +3,7 @@ import type { Channel, Client, Exchange } from '../context/exchange.js';
 import type { Work } from '../interactions/round-trips.js';
 import { invalidParams } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import type { IncomingRequest } from '../protocol/messages.js';
 import type { Implementation, MethodResult } from '../protocol/wire-types.js';
 import type { Definition, ToolDefinition } from '../registry/definition.js';
 import type { SessionRecord } from '../store/store.contract.js';
@@ -26,6 +27,13 @@ export interface Reply {
   /** With 403: the scopes that the caller should get. */
   readonly scopes?: readonly string[];
 }
+
+/** Wraps the serving of each request. `serve` never rejects. */
+export type Observer = (
+  request: IncomingRequest,
+  delivery: Delivery,
+  serve: () => Promise<Reply>,
+) => Promise<Reply>;
 
 export const ACCEPTED: Reply = { status: 202 };
 export const NO_REPLY: Reply = { status: 200 };

@@ -1,3 +1,4 @@
+import { ServiceUnavailableException } from '@nestjs/common';
 import type { AmbientCall } from '../context/framework-types.js';
 import { Continuations } from '../interactions/continuations.js';
 import { RoundTrips } from '../interactions/round-trips.js';
@@ -5,7 +6,6 @@ import { logFailure } from '../invocation/internal-errors.js';
 import type { Settings } from '../options/settings.js';
 import {
   batchesRefused,
-  invalidParams,
   invalidRequest,
   McpErrorCode,
   ProtocolError,
@@ -20,7 +20,7 @@ import { MemoryMcpStore } from '../store/memory.store.js';
 import type { ServerStore } from '../store/store.contract.js';
 import { Access } from './access.js';
 import { CallRunner } from './call-runner.js';
-import { type Delivery, metaOf, type Reply } from './client-request.js';
+import { type Delivery, metaOf, type Observer, type Reply } from './client-request.js';
 import { errorReply } from './error-reply.js';
 import { CallMethods } from './methods/call.methods.js';
 import { CompleteMethod } from './methods/complete.method.js';
@@ -32,6 +32,7 @@ import { SessionEra } from './session-era/session-era.js';
 import { sessionMethods } from './session-era/session-methods.js';
 import { SessionSwitchboard } from './session-era/session-switchboard.js';
 import { Sessions } from './session-era/sessions.js';
+import { ContinuationRelay } from './stateless-era/continuation-relay.js';
 import { ListenMethod } from './stateless-era/listen.method.js';
 import { StatelessEra } from './stateless-era/stateless-era.js';
 
@@ -51,15 +52,16 @@ export class McpServer {
   readonly access: Access;
   readonly notifier: McpNotifier;
   readonly sessionEra: SessionEra;
+  readonly store: ServerStore;
+  readonly hub: Hub;
+  readonly continuations: Continuations;
   isClosing = false;
+  observe: Observer | undefined = undefined;
   private readonly statelessEra: StatelessEra;
-  private readonly store: ServerStore;
   private readonly bus: Bus;
-  private readonly hub: Hub;
   private readonly runner: CallRunner;
   private readonly sessions: Sessions;
   private readonly switchboard: SessionSwitchboard;
-  private readonly continuations: Continuations;
 
   constructor(
     readonly settings: Settings,
@@ -85,6 +87,7 @@ export class McpServer {
 
     const sessions = (this.sessions = new Sessions(settings, store, bus, hub));
     this.switchboard = new SessionSwitchboard(bus, store, sessions.streams);
+    sessions.onLost = (sessionId) => this.switchboard.abandon(sessionId);
     this.sessionEra = new SessionEra(
       settings,
       new Map([...shared, ...sessionMethods(sessions, calls)]),
@@ -95,12 +98,10 @@ export class McpServer {
     );
 
     const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
-    const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) => {
-      if (ticket.owner === bus.instanceId) return continuations.resume(ticket, round, responses);
-      throw invalidParams(
-        "This call is suspended on another instance, or that instance has restarted. mrtrMode 'continuation' needs sticky routing or a shared store.",
-      );
-    });
+    const relay = new ContinuationRelay(bus, continuations, runner);
+    const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) =>
+      relay.resume(ticket, round, responses),
+    );
     const listening = new ListenMethod(hub, [
       {
         field: 'resourceSubscriptions',
@@ -121,26 +122,26 @@ export class McpServer {
   }
 
   /** Never rejects. */
-  async handle(body: unknown, delivery: Delivery): Promise<Reply> {
-    let id: string | undefined;
-    try {
-      if (Array.isArray(body)) return await this.handleBatch(body, delivery);
-      const message = readMessage(body, delivery.source);
-      if (message.type === 'request' || message.type === 'malformed') id = message.id;
-      if (message.type === 'malformed') throw message.error;
-      // Answers and cancellations still reach the calls that are finishing.
-      if (this.isClosing && message.type === 'request') throw unavailable('The server is shutting down');
-      return await (isStateless(message, delivery) ? this.statelessEra : this.sessionEra).handle(
-        message,
-        delivery,
-      );
-    } catch (error) {
-      return errorReply(id, error);
-    }
+  handle(body: unknown, delivery: Delivery): Promise<Reply> {
+    if (Array.isArray(body))
+      return this.handleBatch(body, delivery).catch((error: unknown) => errorReply(undefined, error));
+    const message = readMessage(body, delivery.source);
+    return this.observe && message.type === 'request'
+      ? this.observe(message, delivery, () => this.serve(message, delivery))
+      : this.serve(message, delivery);
+  }
+
+  serves(method: string): boolean {
+    return (
+      method === 'initialize' || this.sessionEra.methods.has(method) || this.statelessEra.methods.has(method)
+    );
   }
 
   completeElicitation(elicitationId: string): Promise<void> {
-    return this.switchboard.complete(elicitationId);
+    // It may be called inside a tool, where a 503 would tell a proxy that the tool has not run.
+    return this.switchboard.complete(elicitationId).catch((cause: unknown) => {
+      throw new ServiceUnavailableException('The MCP store is not available', { cause });
+    });
   }
 
   /** Ends the streams, lets running calls finish for a bounded time, and gives the rest an error. */
@@ -158,12 +159,29 @@ export class McpServer {
     await this.store.close();
   }
 
-  private handleBatch(body: unknown[], delivery: Delivery): Promise<Reply> {
+  private async serve(message: Incoming, delivery: Delivery): Promise<Reply> {
+    try {
+      if (message.type === 'malformed') throw message.error;
+      // Answers and cancellations still reach the calls that are finishing.
+      if (this.isClosing && message.type === 'request') throw unavailable('The server is shutting down');
+      return await (isStateless(message, delivery) ? this.statelessEra : this.sessionEra).handle(
+        message,
+        delivery,
+      );
+    } catch (error) {
+      return errorReply(
+        message.type === 'request' || message.type === 'malformed' ? message.id : undefined,
+        error,
+      );
+    }
+  }
+
+  private async handleBatch(body: unknown[], delivery: Delivery): Promise<Reply> {
     if (this.isClosing) throw unavailable('The server is shutting down');
     if (body.length > LIMITS.batchLength)
       throw invalidRequest(`The batch is longer than the limit of ${LIMITS.batchLength} messages`);
     const messages = body.map((element) => readMessage(element, delivery.source));
     if (messages.some((message) => isStateless(message, delivery))) throw batchesRefused();
-    return this.sessionEra.handleBatch(messages, delivery);
+    return this.sessionEra.handleBatch(messages, delivery, this.observe);
   }
 }

@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { randomId } from '../protocol/digest.js';
 import type { ServerStore } from './store.contract.js';
 
 const EVERYONE = 'all';
 const FORMAT = 1;
+/** An instance that does not listen may only be connecting again. */
+const RESEND_DELAYS = [100, 300, 600];
 
 /** One kind of message between the instances of a server. */
 export interface BusEvent<Payload> {
@@ -44,9 +47,15 @@ export class Bus {
         await publish(EVERYONE, payload);
       },
       sendTo: async (instanceId, payload) => {
-        if (instanceId !== this.instanceId) return publish(instanceId, payload);
-        handle(payload, instanceId);
-        return true;
+        if (instanceId === this.instanceId) {
+          handle(payload, instanceId);
+          return true;
+        }
+        for (const delay of this.isShared ? RESEND_DELAYS : []) {
+          if (await publish(instanceId, payload)) return true;
+          await sleep(delay);
+        }
+        return publish(instanceId, payload);
       },
     };
   }

@@ -30,11 +30,13 @@ import {
   type Era,
   metaOf,
   NO_REPLY,
+  type Observer,
   readClientInfo,
   type Reply,
 } from '../client-request.js';
 import { errorReply } from '../error-reply.js';
 import { type Method, unsupportedVersion } from '../methods/methods.js';
+import { AnswerRetries } from './answer-retries.js';
 import { negotiate, sessionVersionsOf, welcome } from './handshake.js';
 import type { SessionSwitchboard } from './session-switchboard.js';
 import type { Sessions } from './sessions.js';
@@ -49,16 +51,18 @@ const LONGEST_SESSION_ID = 128;
 /** 2024-11-05 to 2025-11-25: finds the session of each message, and speaks its revision. */
 export class SessionEra implements Era {
   private readonly versions: readonly ProtocolVersion[];
+  private readonly answers: AnswerRetries;
 
   constructor(
     private readonly settings: Settings,
-    private readonly methods: ReadonlyMap<string, Method>,
+    readonly methods: ReadonlyMap<string, Method>,
     private readonly store: ServerStore,
     private readonly access: Access,
     private readonly sessions: Sessions,
     private readonly switchboard: SessionSwitchboard,
   ) {
     this.versions = sessionVersionsOf(settings);
+    this.answers = new AnswerRetries(settings);
   }
 
   get issuesSessions(): boolean {
@@ -68,15 +72,24 @@ export class SessionEra implements Era {
   async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
     if (message.type === 'request' && message.method === 'initialize')
       return this.initialize(message, delivery);
+    if (message.type === 'response')
+      return this.answers.attempt(delivery.source, async () =>
+        this.dispatch(message, delivery, await this.sessionOf(delivery, message)),
+      );
     return await this.dispatch(message, delivery, await this.sessionOf(delivery, message));
   }
 
-  async handleBatch(messages: Incoming[], delivery: Delivery): Promise<Reply> {
+  async handleBatch(messages: Incoming[], delivery: Delivery, observe: Observer | undefined): Promise<Reply> {
     if (messages.length === 0) throw invalidRequest('A batch must not be empty');
 
     const session = await this.sessionOf(delivery, messages[0]!);
     if (!revisionOf(session.protocolVersion).batches) throw batchesRefused();
-    const replies = await Promise.all(messages.map((message) => this.dispatch(message, delivery, session)));
+    const replies = await Promise.all(
+      messages.map((message) => {
+        const serve = (): Promise<Reply> => this.dispatch(message, delivery, session);
+        return observe && message.type === 'request' ? observe(message, delivery, serve) : serve();
+      }),
+    );
     const answered = replies.filter((reply) => reply.body !== undefined);
     if (answered.length === 0) return replies.includes(NO_REPLY) ? NO_REPLY : ACCEPTED;
     // A status such as 401 makes the client send the whole batch again, which is safe only if none of it ran.

@@ -1,6 +1,7 @@
 import type { Switchboard } from '../../interactions/live.conversation.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import { digest } from '../../protocol/digest.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import { membersOf } from '../../protocol/json.js';
 import type { IncomingResponse } from '../../protocol/messages.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
@@ -63,6 +64,13 @@ export class SessionSwitchboard implements Switchboard {
   async answer(sessionId: string, response: IncomingResponse): Promise<void> {
     const asker = QUESTION_ID.exec(response.id ?? '')?.[1];
     if (asker) await this.answered.sendTo(asker, { sessionId, response });
+  }
+
+  /** No answer can reach a session that is gone. */
+  abandon(sessionId: string): void {
+    const error = { code: McpErrorCode.InvalidRequest, message: 'The session has ended' };
+    for (const [id, question] of this.questions)
+      if (question.sessionId === sessionId) question.deliver({ type: 'response', id, error });
   }
 
   expectCompletion(elicitationId: string, deliver: () => void): () => void {

@@ -16,6 +16,8 @@ const LONGEST_STREAM_RENEWAL_PERIOD = 60_000;
 export class Sessions {
   readonly calls: SessionCalls;
   readonly streams: SessionStreams;
+  /** Told of a session that the store no longer has. */
+  onLost: (sessionId: string) => void = () => {};
   private readonly ended: BusEvent<{ sessionId: string; abortsCalls: boolean }>;
   private readonly linked = new Set<string>();
   private readonly timers: NodeJS.Timeout[];
@@ -107,7 +109,12 @@ export class Sessions {
     const stored = sessionIds.filter((id) => !this.linked.has(id));
     if (stored.length === 0) return;
     this.store.renewSessions(stored, busyFor).then(
-      (gone) => gone.forEach((id) => this.streams.end(id)),
+      (gone) => {
+        for (const id of gone) {
+          this.streams.end(id);
+          this.onLost(id);
+        }
+      },
       // The store is down, which requests report. The next period tries again.
       () => {},
     );

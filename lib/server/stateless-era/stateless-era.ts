@@ -40,7 +40,7 @@ export function pristineArguments({ exchange }: ClientRequest): unknown {
 
 /** 2026-07-28: every request describes its client, and every result its kind. */
 export class StatelessEra implements Era {
-  private readonly methods: ReadonlyMap<string, Method>;
+  readonly methods: ReadonlyMap<string, Method>;
   private readonly serverInfo: string;
 
   constructor(

@@ -17,6 +17,7 @@ import {
   ToolArgs,
   ToolCallException,
 } from 'nest-mcp-server';
+import { onEveryInstance } from '../shared-state.js';
 
 const PNG = Buffer.from(
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==',
@@ -124,17 +125,28 @@ export class Basics {
     return contact;
   }
 
+  private readonly toggleTool = onEveryInstance(
+    'tools',
+    () =>
+      this.registry.removeTool('transient') ||
+      this.registry.addTool({ name: 'transient', description: 'Comes and goes' }, () => 'Here'),
+  );
+  private readonly togglePrompt = onEveryInstance(
+    'prompts',
+    () =>
+      this.registry.removePrompt('transient') ||
+      this.registry.addPrompt({ name: 'transient', description: 'Comes and goes' }, () => 'Here'),
+  );
+
   @Tool({ description: 'Adds or removes a tool' })
-  test_trigger_tool_change() {
-    if (!this.registry.removeTool('transient'))
-      this.registry.addTool({ name: 'transient', description: 'Comes and goes' }, () => 'Here');
+  async test_trigger_tool_change() {
+    await this.toggleTool();
     return 'Changed';
   }
 
   @Tool({ description: 'Adds or removes a prompt' })
-  test_trigger_prompt_change() {
-    if (!this.registry.removePrompt('transient'))
-      this.registry.addPrompt({ name: 'transient', description: 'Comes and goes' }, () => 'Here');
+  async test_trigger_prompt_change() {
+    await this.togglePrompt();
     return 'Changed';
   }
 

@@ -2,6 +2,7 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { McpModule } from 'nest-mcp-server';
+import { sharedState } from '../shared-state.js';
 import { Asking } from './asking.js';
 import { Basics } from './basics.js';
 
@@ -11,6 +12,7 @@ import { Basics } from './basics.js';
       serverName: 'conformance',
       serverVersion: '1.0.0',
       requestStateSecret: process.env.MCP_REQUEST_STATE_SECRET,
+      ...sharedState(),
     }),
   ],
   providers: [Basics, Asking],

@@ -1,10 +1,11 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { McpModule, McpRegistry } from 'nest-mcp-server';
+import { sharedState } from '../shared-state.js';
 import { WorkloadTools } from './tools.js';
 
 @Module({
-  imports: [McpModule.forRoot(JSON.parse(process.env.MCP_OPTIONS ?? '{}'))],
+  imports: [McpModule.forRoot({ ...sharedState(), ...JSON.parse(process.env.MCP_OPTIONS ?? '{}') })],
   providers: [WorkloadTools],
 })
 class WorkloadModule {}

@@ -1,0 +1,49 @@
+import type { Redis } from 'ioredis';
+import { logger, messageOf } from '../invocation/internal-errors.js';
+import { unavailable } from '../protocol/exceptions.js';
+
+const RECONNECT_DELAY = 200;
+const COMMAND_TIMEOUT = 2000;
+
+/** A connection with the app's address and credentials that fails at once while Redis is away, and keeps trying to return. */
+export class Connection {
+  readonly redis: Redis;
+  /** Settles after the first attempt to connect, whatever came of it. */
+  readonly attempted: Promise<unknown>;
+  private isReported = false;
+
+  constructor(model: Redis) {
+    this.redis = model.duplicate({
+      lazyConnect: true,
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      autoResubscribe: false,
+      maxRetriesPerRequest: 0,
+      commandTimeout: COMMAND_TIMEOUT,
+      connectTimeout: COMMAND_TIMEOUT,
+      retryStrategy: () => RECONNECT_DELAY,
+    });
+    this.redis.on('error', (error) => this.report(error));
+    this.attempted = this.redis.connect().catch(() => {});
+  }
+
+  async send<Answer>(command: Promise<Answer>): Promise<Answer> {
+    try {
+      const answer = await command;
+      this.isReported = false;
+      return answer;
+    } catch (error) {
+      this.report(error);
+      throw unavailable('The store is not available. Try again shortly.');
+    }
+  }
+
+  close(): void {
+    this.redis.disconnect();
+  }
+
+  private report(error: unknown): void {
+    if (!this.isReported) logger.error(`Redis is not available: ${messageOf(error)}`);
+    this.isReported = true;
+  }
+}

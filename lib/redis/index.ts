@@ -1,0 +1,1 @@
+export { RedisMcpStore, type RedisMcpStoreOptions } from './redis.store.js';

@@ -1,0 +1,145 @@
+import type { Redis } from 'ioredis';
+import { digest } from '../protocol/digest.js';
+import { unavailable } from '../protocol/exceptions.js';
+import type { McpLogLevel } from '../protocol/wire-types.js';
+import type {
+  BusySessions,
+  McpStore,
+  ServerStore,
+  SessionLimits,
+  SessionRecord,
+} from '../store/store.contract.js';
+import { Connection } from './connection.js';
+import type { Script } from './script.js';
+import * as scripts from './session-scripts.js';
+import { Topics } from './topics.js';
+
+/** The options of `RedisMcpStore`. */
+export interface RedisMcpStoreOptions {
+  /** Starts every key and channel. Give each app on one Redis its own. Default: `mcp`. */
+  prefix?: string;
+}
+
+/** Keeps sessions and used request states in Redis, so that any instance serves any request. */
+export class RedisMcpStore implements McpStore {
+  readonly isShared: boolean = true;
+
+  /** The store opens connections of its own like `client`, and closes them with the app. `client` stays yours. */
+  constructor(
+    private readonly client: Redis,
+    private readonly options: RedisMcpStoreOptions = {},
+  ) {
+    if (typeof client?.duplicate !== 'function' || client.isCluster)
+      throw new TypeError('RedisMcpStore takes an ioredis client for one server or for Sentinel');
+  }
+
+  open(serverId: string, limits: SessionLimits): ServerStore {
+    return new RedisServerStore(this.client, `${this.options.prefix ?? 'mcp'}:${serverId}`, limits);
+  }
+}
+
+class RedisServerStore implements ServerStore {
+  private readonly connection: Connection;
+  private readonly topics: Topics;
+
+  constructor(
+    model: Redis,
+    private readonly prefix: string,
+    private readonly limits: SessionLimits,
+  ) {
+    this.connection = new Connection(model);
+    this.topics = new Topics(model, this.connection, prefix);
+  }
+
+  async createSession(
+    { id, principal, ...client }: SessionRecord,
+    busy: BusySessions,
+  ): Promise<{ created: boolean; evicted?: string }> {
+    const evicted = await this.run(
+      scripts.createSession,
+      id,
+      digest(principal),
+      JSON.stringify(client),
+      this.limits.maxSessions,
+      ...busy.keys(),
+    );
+    return { created: evicted !== null, evicted: evicted || undefined };
+  }
+
+  async touchSession(id: string, principal: string): Promise<SessionRecord | undefined> {
+    const found = await this.run(scripts.touchSession, id, digest(principal));
+    if (!found) return undefined;
+    const [, format, client, logLevel] = found;
+    if (format !== scripts.SESSION_FORMAT) throw unavailable('A newer release stored this session');
+    return Object.assign(JSON.parse(client) as SessionRecord, {
+      id,
+      principal,
+      logLevel: logLevel ?? undefined,
+    });
+  }
+
+  renewSessions(ids: readonly string[], busyFor: number): Promise<string[]> {
+    return this.run(scripts.renewSessions, busyFor, ...ids);
+  }
+
+  async setLogLevel(id: string, level: McpLogLevel): Promise<void> {
+    await this.run(scripts.setLogLevel, id, level);
+  }
+
+  async addSubscription(id: string, uri: string, limit: number): Promise<boolean> {
+    return (await this.run(scripts.addSubscription, id, uri, limit)) === 1;
+  }
+
+  async removeSubscription(id: string, uri: string): Promise<void> {
+    await this.run(scripts.removeSubscription, id, uri);
+  }
+
+  listSubscriptions(id: string): Promise<string[]> {
+    return this.run(scripts.listSubscriptions, id);
+  }
+
+  async deleteSession(id: string): Promise<void> {
+    await this.run(scripts.deleteSession, id);
+  }
+
+  countSessions(): Promise<number> {
+    return this.run(scripts.countSessions);
+  }
+
+  async claim(key: string, value: string, ttl: number): Promise<boolean> {
+    const { connection } = this;
+    return (
+      (await connection.send(
+        connection.redis.set(this.claimKey(key), value, 'PX', Math.max(Math.ceil(ttl), 1), 'NX'),
+      )) !== null
+    );
+  }
+
+  async release(key: string): Promise<string | undefined> {
+    return (await this.connection.send(this.connection.redis.getdel(this.claimKey(key)))) ?? undefined;
+  }
+
+  publish(topic: string, message: string): Promise<number> {
+    return this.topics.publish(topic, message);
+  }
+
+  subscribe(topic: string, listener: (message: string) => void): Promise<void> {
+    return this.topics.subscribe(topic, listener);
+  }
+
+  async close(): Promise<void> {
+    this.topics.close();
+    this.connection.close();
+  }
+
+  private claimKey(key: string): string {
+    return `${this.prefix}:claim:v1:${key}`;
+  }
+
+  private run<Answer>(script: Script<Answer>, ...args: (string | number)[]): Promise<Answer> {
+    const { connection, prefix, limits } = this;
+    return connection.send(
+      script(connection.redis, `${prefix}:sessions`, limits.sessionIdleTimeout, ...args),
+    );
+  }
+}

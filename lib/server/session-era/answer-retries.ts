@@ -1,0 +1,35 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../../options/settings.js';
+import { ProtocolError } from '../../protocol/exceptions.js';
+
+const RETRY_PERIOD = 500;
+/** What holding a request costs besides its text. */
+const OVERHEAD_BYTES = 4096;
+
+const isOutage = (error: unknown): boolean => error instanceof ProtocolError && error.status === 503;
+
+/** Clients do not send an answer twice, so one that meets an outage of the store is kept until the store is back. */
+export class AnswerRetries {
+  private heldBytes = 0;
+
+  constructor(private readonly settings: Settings) {}
+
+  async attempt<Outcome>(source: string, deliver: () => Promise<Outcome>): Promise<Outcome> {
+    try {
+      return await deliver();
+    } catch (error) {
+      const size = source.length + OVERHEAD_BYTES;
+      if (isOutage(error) && this.heldBytes + size <= this.settings.maxBufferedBytes)
+        void this.retry(size, deliver);
+      throw error;
+    }
+  }
+
+  private async retry(size: number, deliver: () => Promise<unknown>): Promise<void> {
+    const deadline = Date.now() + this.settings.answerTimeout;
+    this.heldBytes += size;
+    do await sleep(RETRY_PERIOD, undefined, { ref: false });
+    while ((await deliver().then(() => false, isOutage)) && Date.now() < deadline);
+    this.heldBytes -= size;
+  }
+}

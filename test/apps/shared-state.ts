@@ -1,0 +1,21 @@
+import { Redis } from 'ioredis';
+import { RedisMcpStore } from 'nest-mcp-server/redis';
+
+/** The options that make a test app one instance among several, if `REDIS_URL` is set. */
+export function sharedState() {
+  const url = process.env.REDIS_URL;
+  if (!url) return {};
+  return {
+    store: new RedisMcpStore(new Redis(url, { lazyConnect: true })),
+    requestStateSecret: 'a-secret-that-the-test-instances-share',
+  };
+}
+
+/** Returns what runs `action` on every instance, as an app must when it changes its registry. */
+export function onEveryInstance(channel: string, action: () => unknown): () => Promise<unknown> {
+  const url = process.env.REDIS_URL;
+  if (!url) return async () => action();
+  const [publisher, subscriber] = [new Redis(url), new Redis(url)];
+  void subscriber.on('message', action).subscribe(channel);
+  return () => publisher.publish(channel, '');
+}

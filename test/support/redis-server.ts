@@ -1,0 +1,44 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { freePort } from './ports.js';
+
+export const hasRedis = spawnSync('redis-server', ['--version']).status === 0;
+
+/** A real Redis on a free loopback port. What it holds survives `stop` and `start`. */
+export async function startRedis() {
+  const port = await freePort();
+  const folder = mkdtempSync(join(tmpdir(), 'redis-'));
+  const flags = [
+    '--port',
+    `${port}`,
+    '--bind',
+    '127.0.0.1',
+    '--dir',
+    folder,
+    '--appendonly',
+    'yes',
+    '--save',
+    '',
+  ];
+  let child, exited;
+  const start = () =>
+    new Promise<void>((resolve, reject) => {
+      child = spawn('redis-server', flags, { stdio: ['ignore', 'pipe', 'inherit'] });
+      exited = once(child, 'exit');
+      child.stdout.on('data', (chunk) => String(chunk).includes('Ready to accept') && resolve());
+      exited.then(() => reject(new Error('redis-server exited')), reject);
+    });
+  const stop = async () => void (child.kill(), await exited);
+  await start();
+  return {
+    port,
+    url: `redis://127.0.0.1:${port}`,
+    start,
+    stop,
+    signal: (name) => child.kill(name),
+    remove: () => stop().then(() => rmSync(folder, { recursive: true })),
+  };
+}
