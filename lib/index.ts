@@ -91,5 +91,6 @@ export type {
   SamplingMessage,
   ToolAnnotations,
 } from './protocol/wire-types.js';
+export type { McpTaskRunner } from './store/task-runner.contract.js';
 export { MemoryMcpStore } from './store/memory.store.js';
 export type { McpStore, ServerStore, SessionRecord } from './store/store.contract.js';

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { ConfigModule, ConfigService } from '@nestjs/config';
 import { Redis } from 'ioredis';
 import { McpModule, type McpModuleOptions } from 'nest-mcp-server';
+import { BullMqTaskRunner } from 'nest-mcp-server/bullmq';
 import { RedisMcpStore } from 'nest-mcp-server/redis';
 import { BookingModule } from './booking/booking.module.js';
 
@@ -9,7 +10,10 @@ import { BookingModule } from './booking/booking.module.js';
 function sharedState(url: string | undefined): McpModuleOptions {
   if (!url) return {};
   const redis = new Redis(url, { lazyConnect: true });
-  return { store: new RedisMcpStore(redis, { prefix: 'car-booking' }) };
+  return {
+    store: new RedisMcpStore(redis, { prefix: 'car-booking' }),
+    tasks: new BullMqTaskRunner({ connection: redis, prefix: 'car-booking' }),
+  };
 }
 
 @Module({

@@ -16,6 +16,7 @@ const LAYERS = [
   ['http', 'stdio'],
   ['.'],
   ['jwt', 'plugin', 'cli', 'testing', 'redis', 'otel'],
+  ['bullmq'],
 ];
 
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');

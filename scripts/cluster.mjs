@@ -4,7 +4,7 @@ import { freePort } from '../.build/test/support/ports.js';
 import { startProcess } from '../.build/test/support/processes.js';
 import { startRedis } from '../.build/test/support/redis-server.js';
 import { startBalancer } from './balancer.mjs';
-import { CORE_SCENARIOS, runScenarios } from './conformance-suite.mjs';
+import { CORE_SCENARIOS, runScenarios, TASK_SCENARIOS } from './conformance-suite.mjs';
 import { converse, expectedOfAsk, inLanes, openClient } from './drive.mjs';
 
 const CALLS = 10_000;
@@ -49,12 +49,18 @@ const DISTURBANCES = {
 async function outcomeOf(client, tool, text) {
   const hang = new AbortController();
   const message = await Promise.race([
-    converse(client, tool, { text }).catch(() => undefined),
+    converse(client, tool, { text }).catch(({ message }) => ({
+      error: {
+        message:
+          /got 5\d\d/.exec(message)?.[0].replace('got', 'HTTP') ??
+          (/got 200 .*"result"|got 4/s.test(message) ? `WRONG: ${message}` : 'The connection was cut'),
+      },
+    })),
     sleep(HANG, 'HUNG', { signal: hang.signal }),
   ]);
   hang.abort();
   if (message === 'HUNG') return message;
-  const { result, error } = message ?? {};
+  const { result, error } = message;
   if (error || result?.isError) return error?.message ?? result.content[0].text;
   if (!result) return 'The connection was cut';
   return result.content[0].text === expectedOfAsk(text) ? 'right' : 'WRONG';
@@ -103,7 +109,9 @@ async function disturbedRun() {
 let isGood = false;
 try {
   await launchAll('conformance');
-  const conforms = process.argv.includes('--load-only') || (await runScenarios(balancer.url, CORE_SCENARIOS));
+  const conforms =
+    process.argv.includes('--load-only') ||
+    (await runScenarios(balancer.url, [...CORE_SCENARIOS, ...TASK_SCENARIOS]));
   await stopAll();
   await launchAll('workload');
   isGood = (await disturbedRun()) && conforms;

@@ -32,6 +32,19 @@ export const CORE_SCENARIOS = [
   ['2026-07-28', 'http-custom-header-server-validation'],
 ];
 
+// The tenth, on notifications, has no checks yet.
+export const TASK_SCENARIOS = [
+  'lifecycle',
+  'capability-negotiation',
+  'wire-fields',
+  'request-state-removal',
+  'mrtr-input',
+  'request-headers',
+  'dispatch-and-envelope',
+  'required-task-error',
+  'mrtr-composition',
+].map((name) => ['2026-07-28', `tasks-${name}`]);
+
 async function runScenario(url, revision, scenario) {
   const folder = mkdtempSync(join(tmpdir(), 'conformance-'));
   const flags = [

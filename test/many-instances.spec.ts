@@ -162,7 +162,7 @@ describeWithRedis('instances that share Redis', () => {
   });
 
   it('deliver updates and completions to the right streams, once each', async () => {
-    const { a, b, sessions } = await pair();
+    const { b, sessions } = await pair();
     const [[onA, onB], [bystander]] = [await sessions(), await sessions()];
     const streams = [
       await onA.listen(),

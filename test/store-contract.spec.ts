@@ -90,7 +90,9 @@ function contract(makeStore) {
   });
 }
 
-describe('MemoryMcpStore', () => contract(() => new MemoryMcpStore()));
+describe('MemoryMcpStore', () => {
+  contract(() => new MemoryMcpStore());
+});
 
 describeWithRedis('RedisMcpStore', () => {
   const redis = useRedis();

@@ -24,6 +24,14 @@ export class McpInteractions extends ClientAsker {
     });
   }
 
+  /**
+   * In a tool with `task: { start: 'manual' }`, makes the call a task, which replays the method with its answers.
+   * It does nothing in the task itself, or for a client that gets an ordinary call.
+   */
+  startTask(): Promise<void> {
+    return this.start(async (call) => call.requireConversation().startTask?.());
+  }
+
   /** Runs the step in one round only. Its result is kept as JSON, so a `Date` comes back as a string. */
   once<Result>(key: string, step: () => MaybePromise<Result>): Promise<Result> {
     return this.start((call) => call.requireConversation().once(key, step) as Promise<Result>);

@@ -23,6 +23,9 @@ export interface DefinitionOptions {
   mrtrMode?: MrtrMode;
 }
 
+/** Whether a client without the Tasks extension may still call the tool. */
+export type TaskMode = 'optional' | 'required';
+
 /** The options of `@Tool`. */
 export interface ToolOptions extends DefinitionOptions {
   annotations?: ToolAnnotations;
@@ -32,6 +35,11 @@ export interface ToolOptions extends DefinitionOptions {
   outputSchema?: SchemaSource | TypeReference | false;
   /** On a controller route: exposes it although some of its middleware does not cover the endpoint. */
   skipMiddleware?: boolean;
+  /**
+   * Runs the call as a task for clients that support them. Others get an ordinary call if it is `optional`, else an error.
+   * With `start: 'manual'` it becomes a task at `await interactions.startTask()`.
+   */
+  task?: TaskMode | { mode: TaskMode; start?: 'auto' | 'manual' };
 }
 
 /** The options of `@Prompt`. */

@@ -34,6 +34,8 @@ export function remember(memory: Memory, asked: Asked, responses: JsonObject): v
 /** Ends the run at an open question. The next run starts afresh, and finds the answer in memory. */
 export class ReplayConversation extends BaseConversation {
   readonly isLive: boolean = false;
+  canBecomeTask = false;
+  wantsTask = false;
   private open: Map<string, { request: InputRequest; slot: string }> | undefined = undefined;
   private unwinding: Promise<never> | undefined = undefined;
 
@@ -63,6 +65,11 @@ export class ReplayConversation extends BaseConversation {
     await Promise.allSettled(this.steps?.values() ?? []);
     this.countRound();
     return Pause.of(this.open ?? []);
+  }
+
+  startTask(): Promise<void> | undefined {
+    this.wantsTask = this.canBecomeTask;
+    return this.wantsTask ? this.pause() : undefined;
   }
 
   protected async obtain(key: string, request: InputRequest, slot: string): Promise<unknown> {

@@ -6,7 +6,7 @@ import { invalidParams } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
 import type { MethodResult } from '../protocol/wire-types.js';
 import type { ServerStore } from '../store/store.contract.js';
-import type { Memory } from './base.conversation.js';
+import { emptyMemory, type Memory } from './base.conversation.js';
 import type { Continuations, ContinuationTicket, Suspension } from './continuations.js';
 import { type Asked, Pause, remember, ReplayConversation } from './replay.conversation.js';
 import { StateSeal } from './state-seal.js';
@@ -14,6 +14,8 @@ import { StateSeal } from './state-seal.js';
 /** A method that guards have let through. */
 export interface Work {
   validate(): Promise<void> | undefined;
+  /** The part of validation that otherwise waits for `run`. */
+  rehearse(): Promise<void>;
   run(): Promise<MethodResult>;
 }
 
@@ -24,6 +26,8 @@ export interface Round {
   readonly isRepeatable: boolean;
   /** All that must be the same in every round: server, method, name, arguments and principal. */
   binding(): string;
+  /** Set if the call is to become a task. */
+  readonly task?: { readonly isManual: boolean; create(memory: Memory): Promise<MethodResult> };
 }
 
 /** What a request state holds, in format 1. */
@@ -72,16 +76,24 @@ export class RoundTrips {
     ) {
       throw invalidParams('requestState has been used already');
     }
+    const { task } = round;
+    if (task && !task.isManual) {
+      await work.rehearse();
+      return task.create(state?.memory ?? emptyMemory());
+    }
     const conversation = new ReplayConversation(
       call,
       this.settings.maxRounds,
       state?.memory,
       state ? undefined : responses,
     );
+    conversation.canBecomeTask = task !== undefined;
     const outcome = await conversation.conduct(work.run);
-    return outcome instanceof Pause
-      ? pauseWith(outcome, { memory: conversation.memory, asked: outcome.asked })
-      : outcome;
+    if (!(outcome instanceof Pause)) return outcome;
+    const { memory, wantsTask } = conversation;
+    return task && wantsTask && Object.keys(outcome.asked).length === 0
+      ? task.create(memory)
+      : pauseWith(outcome, { memory, asked: outcome.asked });
   }
 
   private open(sealed: unknown, binding: string): State {

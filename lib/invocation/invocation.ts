@@ -100,6 +100,12 @@ export class Invocation implements CallScope {
     }
   }
 
+  /** Validates the parameters that are validated by way of their pipes, as those of a route are. */
+  async rehearse(): Promise<void> {
+    for (const [index, parameter] of this.parameters.entries())
+      if (parameter.validate) await this.pipe(parameter, this.chain.pipes[index]!);
+  }
+
   executionContext(): ExecutionContext {
     return this.contextOver(this.argumentsForNest());
   }

@@ -4,6 +4,7 @@ import type { JsonObject, MaybePromise } from '../protocol/json.js';
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { CacheScope, DefinitionKind, Icon, ToolAnnotations } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
+import type { McpTaskRunner } from '../store/task-runner.contract.js';
 import type { McpAuthInfo, McpAuthOptions } from './auth-options.js';
 
 /** The HTTP adapter's own request. Over stdio and in a task it is a stand-in. */
@@ -106,6 +107,12 @@ export interface McpModuleOptions {
   filter?(definition: McpDefinition, caller: McpCaller): MaybePromise<boolean>;
   /** Default: in this process. */
   store?: McpStore;
+  /** Where tasks are kept and run. Default: in this process. */
+  tasks?: McpTaskRunner;
+  /** How long a task that is not running is kept after its last change. Default: 1 hour. */
+  taskTtl?: number | string;
+  /** Stored tasks, finished ones included. Default: 10,000. Zero or less means unlimited. */
+  maxTasks?: number | string;
 }
 
 /** The options that shape the module itself, and so cannot come from a factory. */

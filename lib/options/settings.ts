@@ -3,6 +3,7 @@ import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import { PROTOCOL_VERSIONS, type ProtocolVersion } from '../protocol/revisions.js';
 import type { Icon } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
+import type { McpTaskRunner } from '../store/task-runner.contract.js';
 import type { McpAuthOptions } from './auth-options.js';
 import type { McpModuleExtras, McpModuleOptions } from './module-options.js';
 import {
@@ -111,6 +112,11 @@ const READERS = {
   principal: optional(callback<NonNullable<McpModuleOptions['principal']>>()),
   filter: optional(callback<NonNullable<McpModuleOptions['filter']>>()),
   store: optional(satisfying<McpStore>('an McpStore', (store) => typeof store.open === 'function')),
+  tasks: optional(
+    satisfying<McpTaskRunner>('an McpTaskRunner', (runner) => typeof runner.open === 'function'),
+  ),
+  taskTtl: withDefault(60 * MINUTE, duration(1)),
+  maxTasks: withDefault(10_000, integer()),
 } satisfies Record<keyof McpModuleOptions, Reader<unknown>>;
 
 export type AuthSettings = Read<typeof AUTH_READERS>;

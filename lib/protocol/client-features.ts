@@ -3,7 +3,10 @@ import type { Revision } from './revisions.js';
 import type { ClientCapabilities } from './wire-types.js';
 
 /** Something a client must declare before it can be asked for it. `elicitation` is form mode. */
-export type ClientFeature = 'elicitation' | 'elicitation.url' | 'sampling' | 'sampling.tools' | 'roots';
+export type ClientFeature =
+  'elicitation' | 'elicitation.url' | 'sampling' | 'sampling.tools' | 'roots' | 'tasks';
+
+export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
 
 interface Declarations {
   readonly revision: Revision;
@@ -32,6 +35,11 @@ export const CLIENT_FEATURES: Readonly<Record<ClientFeature, FeatureRule>> = {
     isMet: ({ revision, capabilities }) => revision.samplingTools && !!capabilities.sampling?.tools,
   },
   roots: { declaration: { roots: {} }, isMet: ({ capabilities }) => !!capabilities.roots },
+  tasks: {
+    declaration: { extensions: { [TASKS_EXTENSION]: {} } },
+    isMet: ({ revision, capabilities }) =>
+      revision.era === 'stateless' && !!capabilities.extensions?.[TASKS_EXTENSION],
+  },
 };
 
 export function requireFeatures(client: Declarations, features: readonly ClientFeature[]): void {

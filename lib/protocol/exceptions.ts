@@ -73,6 +73,8 @@ export const invalidRequest = (message: string, status = 400): ProtocolError =>
 export const unavailable = (message: string): ProtocolError =>
   new ProtocolError(McpErrorCode.InternalError, message, 503);
 
+export const isOutage = (error: unknown): boolean => error instanceof ProtocolError && error.status === 503;
+
 export const batchesRefused = (): ProtocolError =>
   invalidRequest('Only protocol version 2025-03-26 has batches; send one message at a time');
 

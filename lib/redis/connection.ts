@@ -8,8 +8,7 @@ const COMMAND_TIMEOUT = 2000;
 /** A connection with the app's address and credentials that fails at once while Redis is away, and keeps trying to return. */
 export class Connection {
   readonly redis: Redis;
-  /** Settles after the first attempt to connect, whatever came of it. */
-  readonly attempted: Promise<unknown>;
+  private firstAttempt: Promise<void> | undefined;
   private isReported = false;
 
   constructor(model: Redis) {
@@ -21,10 +20,15 @@ export class Connection {
       maxRetriesPerRequest: 0,
       commandTimeout: COMMAND_TIMEOUT,
       connectTimeout: COMMAND_TIMEOUT,
+      maxLoadingRetryTime: RECONNECT_DELAY,
       retryStrategy: () => RECONNECT_DELAY,
     });
     this.redis.on('error', (error) => this.report(error));
-    this.attempted = this.redis.connect().catch(() => {});
+  }
+
+  /** Resolves after the first attempt, whatever came of it. */
+  connect(): Promise<void> {
+    return (this.firstAttempt ??= this.redis.connect().catch(() => {}));
   }
 
   async send<Answer>(command: Promise<Answer>): Promise<Answer> {
@@ -42,7 +46,7 @@ export class Connection {
     this.redis.disconnect();
   }
 
-  private report(error: unknown): void {
+  report(error: unknown): void {
     if (!this.isReported) logger.error(`Redis is not available: ${messageOf(error)}`);
     this.isReported = true;
   }

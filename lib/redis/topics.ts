@@ -20,15 +20,19 @@ export class Topics {
       .on('message', (channel: string, message: string) => this.listeners.get(channel)?.(message));
   }
 
+  channelOf(topic: string): string {
+    return this.prefix + topic;
+  }
+
   publish(topic: string, message: string): Promise<number> {
-    return this.publisher.send(this.publisher.redis.publish(this.prefix + topic, message));
+    return this.publisher.send(this.publisher.redis.publish(this.channelOf(topic), message));
   }
 
   /** Resolves while Redis is down too, so that the app starts. */
   async subscribe(topic: string, listener: (message: string) => void): Promise<void> {
-    this.listeners.set(this.prefix + topic, listener);
-    await Promise.all([this.subscriber.attempted, this.publisher.attempted]);
-    await this.listen([this.prefix + topic]);
+    this.listeners.set(this.channelOf(topic), listener);
+    await Promise.all([this.subscriber.connect(), this.publisher.connect()]);
+    await this.listen([this.channelOf(topic)]);
   }
 
   close(): void {

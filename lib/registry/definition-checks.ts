@@ -1,10 +1,11 @@
-import type { DefinitionOptions, ReadableOptions } from '../decorators/definition-options.js';
+import type { DefinitionOptions, ReadableOptions, ToolOptions } from '../decorators/definition-options.js';
 import { logger } from '../invocation/internal-errors.js';
 import { duration, integer, listOf, oneOf, optional, scope } from '../options/option-readers.js';
 import type { Settings } from '../options/settings.js';
 import { CLIENT_FEATURES } from '../protocol/client-features.js';
 import { DefinitionError, type ProblemList } from '../protocol/exceptions.js';
 import { LIMITS } from '../protocol/limits.js';
+import type { TaskPlan } from './definition.js';
 
 const LEGAL_TOOL_NAME = /^[\w.-]{1,128}$/;
 /** What the model APIs behind most hosts accept. */
@@ -32,6 +33,21 @@ export function checkOptions<Options extends DefinitionOptions>(
   if (options.scopes?.length && !settings.auth)
     problems.add('scopes need the auth option of McpModule, or no caller could have them');
   return { ...options, ...Object.fromEntries(checked) };
+}
+
+export function checkTask({ task, mrtrMode }: ToolOptions, settings: Settings): TaskPlan | undefined {
+  if (!task) return undefined;
+  const { mode, start = 'auto' } = typeof task === 'object' ? task : { mode: task };
+  if ((mrtrMode ?? settings.mrtrMode) === 'continuation')
+    throw new DefinitionError("a task is replayed after each answer, so give this tool mrtrMode: 'replay'");
+  if (settings.store?.isShared && !settings.tasks?.isShared)
+    throw new DefinitionError(
+      'with a shared store, other instances must see tasks too; set the tasks option to a BullMqTaskRunner',
+    );
+  return {
+    isRequired: oneOf('optional', 'required')(mode) === 'required',
+    isManual: oneOf('auto', 'manual')(start) === 'manual',
+  };
 }
 
 export function checkToolName(name: string): void {

@@ -18,7 +18,7 @@ import type { DefinitionKind } from '../protocol/wire-types.js';
 import { InputSchema } from '../schema/input-schema.js';
 import { readHeaderParams } from '../schema/json/header-params.js';
 import { OutputSchema } from '../schema/output-schema.js';
-import { checkOptions, checkToolName, checkUri } from './definition-checks.js';
+import { checkOptions, checkTask, checkToolName, checkUri } from './definition-checks.js';
 import type { Definition } from './definition.js';
 import { UriTemplate } from './uri-template/uri-template.js';
 
@@ -74,7 +74,10 @@ export class DefinitionCompiler {
         const { inputSchema, outputSchema, annotations } = declaration.options;
         problems.attempt('', () => checkToolName(name));
         const planned = plan({ decorator: 'ToolArg', inputSchema });
+        const task = problems.attempt('task', () => checkTask(declaration.options, this.settings));
+        if (task?.isRequired) options.requires = [...(options.requires ?? []), 'tasks'];
         return finish(name, planned, {
+          task,
           output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
           headerParams: planned && problems.attempt('', () => readHeaderParams(planned.input.jsonSchema)),
           isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),

@@ -27,9 +27,15 @@ interface Completable {
   readonly completers: Map<string, Invoker>;
 }
 
+export interface TaskPlan {
+  readonly isRequired: boolean;
+  readonly isManual: boolean;
+}
+
 export interface ToolDefinition extends Compiled<'tool', ToolOptions> {
   readonly output: OutputSchema | undefined;
   readonly headerParams: readonly HeaderParam[];
+  readonly task: TaskPlan | undefined;
 }
 
 export interface PromptDefinition extends Compiled<'prompt', PromptOptions>, Completable {}

@@ -9,7 +9,8 @@ import type { CacheScope } from '../protocol/wire-types.js';
 import type { Definition } from '../registry/definition.js';
 
 export const ANONYMOUS = '';
-const CREDENTIAL_HEADER = /auth|cookie|token|api-?key|secret/;
+export const CREDENTIAL_HEADER: RegExp =
+  /auth|cookie|token|key|secret|passw|jwt|credential|signature|assertion|session/;
 const USER_KEYS = ['id', 'sub', 'userId'] as const;
 
 /** A string, a number, or an object with a text form of its own, such as an ObjectId. */
@@ -91,7 +92,7 @@ export class Access {
     return isFiltered ||
       isKnown ||
       this.hasGlobalGuards ||
-      Object.keys(request.headers).some((name) => CREDENTIAL_HEADER.test(name))
+      Object.keys(request.headers).some((name) => name !== 'mcp-session-id' && CREDENTIAL_HEADER.test(name))
       ? 'private'
       : 'public';
   }

@@ -110,6 +110,7 @@ export function workOf(invocation: Invocation, { definition, input }: Errand, en
       const values = definition.invoker.plan.input.build(input);
       return values instanceof Promise ? values.then(accept) : accept(values);
     },
+    rehearse: () => invocation.rehearse(),
     run: () => invocation.run().then(encode),
   };
 }

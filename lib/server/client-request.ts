@@ -60,6 +60,11 @@ export function stringParam(params: JsonObject, name: string): string {
   return value;
 }
 
+/** The arguments as the client sent them. The parsed ones may have been changed by the method since. */
+export function pristineArguments({ exchange }: ClientRequest): unknown {
+  return (JSON.parse(exchange.source) as { params: JsonObject }).params.arguments ?? {};
+}
+
 const NO_META: JsonObject = Object.freeze({});
 
 export function metaOf(params: JsonObject): JsonObject {

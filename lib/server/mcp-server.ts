@@ -35,6 +35,7 @@ import { Sessions } from './session-era/sessions.js';
 import { ContinuationRelay } from './stateless-era/continuation-relay.js';
 import { ListenMethod } from './stateless-era/listen.method.js';
 import { StatelessEra } from './stateless-era/stateless-era.js';
+import { Tasks } from './tasks/tasks.js';
 
 export function isStateless(message: Incoming, { headers }: Pick<Delivery, 'headers'>): boolean {
   if ('params' in message && metaOf(message.params)[META.protocolVersion] != null) return true;
@@ -55,6 +56,7 @@ export class McpServer {
   readonly store: ServerStore;
   readonly hub: Hub;
   readonly continuations: Continuations;
+  readonly tasks: Tasks;
   isClosing = false;
   observe: Observer | undefined = undefined;
   private readonly statelessEra: StatelessEra;
@@ -102,7 +104,9 @@ export class McpServer {
     const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) =>
       relay.resume(ticket, round, responses),
     );
+    const tasks = (this.tasks = new Tasks(settings, catalog, access, calls, runner, hub));
     const listening = new ListenMethod(hub, [
+      tasks.watchable,
       {
         field: 'resourceSubscriptions',
         topicOf: uriTopic,
@@ -111,9 +115,10 @@ export class McpServer {
     ]);
     this.statelessEra = new StatelessEra(
       settings,
-      [...shared, ['subscriptions/listen', (request) => listening.listen(request)]],
+      [...shared, ...tasks.methods, ['subscriptions/listen', (request) => listening.listen(request)]],
       access,
       roundTrips,
+      tasks.requests,
     );
   }
 
@@ -151,11 +156,13 @@ export class McpServer {
     // Not a 503: these calls have run in part, so nothing should send them again by itself.
     const reason = new ProtocolError(McpErrorCode.InternalError, 'The server is shutting down');
     this.hub.close();
+    this.tasks.stop(reason);
     await this.runner.drain(this.settings.shutdownTimeout, reason);
     this.continuations.abortSuspended(reason);
     this.sessions.close();
     // The last replies are written in this turn.
     await new Promise(setImmediate);
+    await this.tasks.close();
     await this.store.close();
   }
 

@@ -1,11 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { INestApplicationContext } from '@nestjs/common';
 import { findServer } from '../mcp-core.module.js';
-import { McpErrorCode, McpException } from '../protocol/exceptions.js';
+import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
 import { canonicalJson, type JsonObject } from '../protocol/json.js';
+import type { WireError } from '../protocol/messages.js';
 import { revisionOf } from '../protocol/revisions.js';
 import { ScriptedAnswers } from './scripted-answers.js';
 import { TestConnection } from './test-connection.js';
 import type { McpContract, McpTestClientOptions, ReceivedMessage, TestToolResult } from './test-types.js';
+
+const TASK_POLL_PERIOD = 5;
 
 /** An MCP client for tests. It goes through the real dispatch, guards included, without a socket. */
 export class McpTestClient {
@@ -58,7 +62,7 @@ export class McpTestClient {
     return this.received('notifications/message') as McpTestClient['logs'];
   }
 
-  /** Any request, through all its rounds. A JSON-RPC error is thrown as an `McpException`; aborting `signal` cancels. */
+  /** Any request, through all its rounds and its task. A JSON-RPC error is thrown as an `McpException`; aborting `signal` cancels. */
   async request<Result = JsonObject>(
     method: string,
     params: JsonObject = {},
@@ -66,19 +70,14 @@ export class McpTestClient {
   ): Promise<Result> {
     let result = await this.#connection.exchange(method, params, signal);
     while (result.resultType === 'input_required') {
-      const inputResponses: JsonObject = {};
-      for (const [key, question] of Object.entries(
-        (result.inputRequests ?? {}) as Record<string, ReceivedMessage>,
-      )) {
-        inputResponses[key] = await this.#answers.answer(question);
-      }
+      const inputResponses = await this.#answers.answerAll(result.inputRequests);
       result = await this.#connection.exchange(
         method,
         { ...params, inputResponses, requestState: result.requestState },
         signal,
       );
     }
-    return result as Result;
+    return (result.resultType === 'task' ? await this.follow(result.taskId, signal) : result) as Result;
   }
 
   async callTool<Structured = unknown>(
@@ -163,6 +162,27 @@ export class McpTestClient {
   /** Cancels its running calls. Closing the app does as well. */
   close(): Promise<void> {
     return this.#connection.close();
+  }
+
+  private async follow(taskId: unknown, signal: AbortSignal | undefined): Promise<unknown> {
+    for (; ; await sleep(TASK_POLL_PERIOD)) {
+      if (signal?.aborted) await this.request('tasks/cancel', { taskId });
+      signal?.throwIfAborted();
+      const task = await this.request<{
+        status: string;
+        result?: JsonObject;
+        error?: WireError;
+        inputRequests?: JsonObject;
+      }>('tasks/get', { taskId });
+      if (task.result) return task.result;
+      if (task.error) throw new McpException(task.error.code, task.error.message, task.error.data);
+      if (task.status === 'cancelled') throw new CallCancelledException('The task was cancelled');
+      if (task.inputRequests)
+        await this.request('tasks/update', {
+          taskId,
+          inputResponses: await this.#answers.answerAll(task.inputRequests),
+        });
+    }
   }
 
   private async list(method: string, member: string, cursor?: unknown): Promise<JsonObject[]> {

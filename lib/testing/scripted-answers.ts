@@ -1,3 +1,4 @@
+import { TASKS_EXTENSION } from '../protocol/client-features.js';
 import type { JsonObject } from '../protocol/json.js';
 import type { ClientCapabilities } from '../protocol/wire-types.js';
 import type { McpTestClientOptions, ReceivedMessage, Script } from './test-types.js';
@@ -9,13 +10,21 @@ export class ScriptedAnswers {
   constructor(private readonly options: McpTestClientOptions) {}
 
   get capabilities(): ClientCapabilities {
-    const { elicitation, sampling, roots, capabilities } = this.options;
+    const { elicitation, sampling, roots, tasks, capabilities } = this.options;
     return {
       elicitation: elicitation && { form: {}, url: {} },
       sampling: sampling && { tools: {} },
       roots: roots && {},
+      extensions: tasks ? { [TASKS_EXTENSION]: {} } : undefined,
       ...capabilities,
     };
+  }
+
+  async answerAll(inputRequests: unknown = {}): Promise<JsonObject> {
+    const responses: JsonObject = {};
+    for (const [key, question] of Object.entries(inputRequests as Record<string, ReceivedMessage>))
+      responses[key] = await this.answer(question);
+    return responses;
   }
 
   async answer({ method, params }: ReceivedMessage): Promise<JsonObject> {

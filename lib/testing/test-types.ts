@@ -21,6 +21,8 @@ export interface McpTestClientOptions {
   /** A string is the model's text; an object is a whole result. */
   sampling?: Script<string | JsonObject>;
   roots?: readonly Root[];
+  /** Declares the Tasks extension, and follows each task to its result. Default: false. */
+  tasks?: boolean;
   /** Merged over those that the scripts imply. */
   capabilities?: ClientCapabilities;
   /** Default: `debug`. */

@@ -3,6 +3,7 @@ import { BookingPrompts } from './booking.prompts.js';
 import { BookingTools } from './booking.tools.js';
 import { FleetResources } from './fleet.resources.js';
 import { Fleet } from './fleet.service.js';
+import { ReportTools } from './report.tools.js';
 
-@Module({ providers: [Fleet, BookingTools, BookingPrompts, FleetResources] })
+@Module({ providers: [Fleet, BookingTools, BookingPrompts, FleetResources, ReportTools] })
 export class BookingModule {}

@@ -1,4 +1,5 @@
 import { Redis } from 'ioredis';
+import { BullMqTaskRunner } from 'nest-mcp-server/bullmq';
 import { RedisMcpStore } from 'nest-mcp-server/redis';
 
 /** The options that make a test app one instance among several, if `REDIS_URL` is set. */
@@ -7,6 +8,7 @@ export function sharedState() {
   if (!url) return {};
   return {
     store: new RedisMcpStore(new Redis(url, { lazyConnect: true })),
+    tasks: new BullMqTaskRunner({ connection: url, ...JSON.parse(process.env.RUNNER_OPTIONS ?? '{}') }),
     requestStateSecret: 'a-secret-that-the-test-instances-share',
   };
 }

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../options/settings.js';
-import { ProtocolError } from '../../protocol/exceptions.js';
+import { isOutage } from '../../protocol/exceptions.js';
 
 const RETRY_PERIOD = 500;
 /** What holding a request costs besides its text. */
 const OVERHEAD_BYTES = 4096;
-
-const isOutage = (error: unknown): boolean => error instanceof ProtocolError && error.status === 503;
 
 /** Clients do not send an answer twice, so one that meets an outage of the store is kept until the store is back. */
 export class AnswerRetries {

@@ -1,7 +1,7 @@
 import type { Switchboard } from '../../interactions/live.conversation.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import { digest } from '../../protocol/digest.js';
-import { McpErrorCode } from '../../protocol/exceptions.js';
+import { McpErrorCode, unavailable } from '../../protocol/exceptions.js';
 import { membersOf } from '../../protocol/json.js';
 import type { IncomingResponse } from '../../protocol/messages.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
@@ -63,7 +63,8 @@ export class SessionSwitchboard implements Switchboard {
 
   async answer(sessionId: string, response: IncomingResponse): Promise<void> {
     const asker = QUESTION_ID.exec(response.id ?? '')?.[1];
-    if (asker) await this.answered.sendTo(asker, { sessionId, response });
+    if (asker && !(await this.answered.sendTo(asker, { sessionId, response })) && this.bus.isShared)
+      throw unavailable('The instance that asked cannot be reached');
   }
 
   /** No answer can reach a session that is gone. */

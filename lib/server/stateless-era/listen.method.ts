@@ -1,3 +1,4 @@
+import { type ClientFeature, requireFeatures } from '../../protocol/client-features.js';
 import { invalidParams, invalidRequest, McpException, ProtocolError } from '../../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -10,9 +11,12 @@ import { type Hub, LIST_NAMES, Listener } from '../notifications/hub.js';
 /** One list in the filter of `subscriptions/listen`. */
 export interface Watchable {
   readonly field: string;
+  readonly requires?: readonly ClientFeature[];
   topicOf(key: string): string;
   /** Throws if the caller may not watch it. */
   authorize(request: ClientRequest, key: string): Promise<unknown>;
+  /** Tells a new listener how things stand. */
+  greet?(listener: Listener, key: string): void;
 }
 
 /** `subscriptions/listen`: acknowledges what the caller may have, and streams it until either side ends. */
@@ -33,6 +37,7 @@ export class ListenMethod {
     const granted: JsonObject = Object.fromEntries(topics.map((list) => [`${list}ListChanged`, true]));
     for (const watchable of this.watchables) {
       if (filter[watchable.field] == null) continue;
+      requireFeatures(request, watchable.requires ?? []);
       const keys = await grant(request, watchable, filter[watchable.field]);
       granted[watchable.field] = keys;
       topics.push(...keys.map(watchable.topicOf));
@@ -43,6 +48,8 @@ export class ListenMethod {
     );
     const ended = this.hub.hold(listener, exchange, topics);
     listener.deliver('notifications/subscriptions/acknowledged', membersOf({ notifications: granted }));
+    for (const { field, greet } of this.watchables)
+      for (const key of (granted[field] ?? []) as string[]) greet?.(listener, key);
     await ended;
     return { members: '', metaMembers: tag };
   }

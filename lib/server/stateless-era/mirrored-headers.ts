@@ -8,6 +8,9 @@ const NAMED_BY = new Map([
   ['tools/call', 'name'],
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
+  ['tasks/get', 'taskId'],
+  ['tasks/update', 'taskId'],
+  ['tasks/cancel', 'taskId'],
 ]);
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const VISIBLE_ASCII = /^[\t\x20-\x7e]*$/;

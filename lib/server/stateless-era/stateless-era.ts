@@ -1,6 +1,7 @@
 import type { Call } from '../../context/call.js';
-import type { RoundTrips, Work } from '../../interactions/round-trips.js';
+import type { Round, RoundTrips, Work } from '../../interactions/round-trips.js';
 import type { Settings } from '../../options/settings.js';
+import { CLIENT_FEATURES, TASKS_EXTENSION } from '../../protocol/client-features.js';
 import {
   CallCancelledException,
   invalidParams,
@@ -27,16 +28,15 @@ import {
   type Delivery,
   type Era,
   metaOf,
+  pristineArguments,
   readClientInfo,
   type Reply,
 } from '../client-request.js';
 import { type Method, SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../methods/methods.js';
+import type { TaskMethods } from '../tasks/task.methods.js';
 import { checkParamHeaders, checkStandardHeaders, requireHeader } from './mirrored-headers.js';
 
-/** The arguments as the client sent them. The parsed ones may have been changed by the method since. */
-export function pristineArguments({ exchange }: ClientRequest): unknown {
-  return (JSON.parse(exchange.source) as { params: JsonObject }).params.arguments ?? {};
-}
+const CAPABILITIES = { ...SERVER_CAPABILITIES, extensions: { [TASKS_EXTENSION]: {} } };
 
 /** 2026-07-28: every request describes its client, and every result its kind. */
 export class StatelessEra implements Era {
@@ -48,6 +48,7 @@ export class StatelessEra implements Era {
     methods: [string, Method][],
     private readonly access: Access,
     private readonly roundTrips: RoundTrips,
+    private readonly tasks: TaskMethods,
   ) {
     this.methods = new Map([...methods, ['server/discover', async (request) => this.discover(request)]]);
     this.serverInfo = membersOf({ [META.serverInfo]: serverInfoOf(settings, revisionOf('2026-07-28')) });
@@ -83,13 +84,9 @@ export class StatelessEra implements Era {
     exchange.channel.onClose(() => call.abort(new CallCancelledException('The client cancelled the call')));
   }
 
-  conduct(
-    request: ClientRequest,
-    call: Call,
-    { options, isRepeatable }: Definition,
-    work: Work,
-  ): Promise<MethodResult> {
+  conduct(request: ClientRequest, call: Call, definition: Definition, work: Work): Promise<MethodResult> {
     const { serverId, serverName, mrtrMode } = this.settings;
+    const { options, isRepeatable } = definition;
     const { method, params, exchange } = request;
     const binding = (): string =>
       canonicalJson([
@@ -102,9 +99,24 @@ export class StatelessEra implements Era {
       ]);
     return this.roundTrips.conduct(
       call,
-      { params, mode: options.mrtrMode ?? mrtrMode, isRepeatable, binding },
+      {
+        params,
+        mode: options.mrtrMode ?? mrtrMode,
+        isRepeatable,
+        binding,
+        task: this.taskFor(request, definition),
+      },
       work,
     );
+  }
+
+  private taskFor(request: ClientRequest, definition: Definition): Round['task'] {
+    if (definition.kind !== 'tool' || !definition.task || !CLIENT_FEATURES.tasks.isMet(request))
+      return undefined;
+    return {
+      isManual: definition.task.isManual,
+      create: (memory) => this.tasks.create(request, definition.key, memory),
+    };
   }
 
   private translate({ id, method, params }: IncomingRequest, exchange: Delivery): ClientRequest {
@@ -148,7 +160,7 @@ export class StatelessEra implements Era {
   private discover({ exchange }: ClientRequest): MethodResult {
     const { protocolVersions: supportedVersions, instructions, cacheTtl } = this.settings;
     return {
-      members: membersOf({ supportedVersions, capabilities: SERVER_CAPABILITIES, instructions }),
+      members: membersOf({ supportedVersions, capabilities: CAPABILITIES, instructions }),
       cache: { ttl: cacheTtl, scope: this.access.cacheScopeFor(exchange, false) },
     };
   }

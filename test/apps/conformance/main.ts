@@ -5,6 +5,7 @@ import { McpModule } from 'nest-mcp-server';
 import { sharedState } from '../shared-state.js';
 import { Asking } from './asking.js';
 import { Basics } from './basics.js';
+import { TaskTools } from './tasks.js';
 
 @Module({
   imports: [
@@ -15,7 +16,7 @@ import { Basics } from './basics.js';
       ...sharedState(),
     }),
   ],
-  providers: [Basics, Asking],
+  providers: [Basics, Asking, TaskTools],
 })
 class ConformanceModule {}
 

@@ -1,0 +1,190 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Queue, Worker } from 'bullmq';
+import { Redis, type RedisOptions } from 'ioredis';
+import { Connection } from '../redis/connection.js';
+import type { Script } from '../redis/script.js';
+import { Topics } from '../redis/topics.js';
+import type {
+  McpTaskRunner,
+  StoredState,
+  TaskBackend,
+  TaskHandlers,
+  TaskJob,
+} from '../store/task-runner.contract.js';
+import { createTask, replaceTask } from './task-scripts.js';
+
+/** The options of `BullMqTaskRunner`. */
+export interface BullMqTaskRunnerOptions {
+  /** An ioredis client, its options, or a URL. The runner opens connections of its own like it. */
+  connection: Redis | RedisOptions | string;
+  /** Starts every key and channel. Give each app on one Redis its own. Default: `mcp`. */
+  prefix?: string;
+  /** How many tasks this process runs at once. With 0 it only takes tasks and answers polls. Default: 10. */
+  concurrency?: number;
+  /** Milliseconds without a sign of life after which a worker counts as dead. Default: 30 seconds. */
+  lockDuration?: number;
+}
+
+const CHANGES = 'tasks';
+const CLOSE_PATIENCE = 2000;
+/** Job names carry the format of their data. */
+const JOB_NAME = 'v1';
+
+/** Keeps tasks in Redis and runs them on BullMQ, so that they outlive any one process. */
+export class BullMqTaskRunner implements McpTaskRunner {
+  readonly isShared: boolean = true;
+  readonly #options: Required<BullMqTaskRunnerOptions>;
+
+  constructor({
+    connection,
+    prefix = 'mcp',
+    concurrency = 10,
+    lockDuration = 30_000,
+  }: BullMqTaskRunnerOptions) {
+    if (!connection || (connection as Redis).isCluster)
+      throw new TypeError('BullMqTaskRunner needs a connection to one Redis server or to Sentinel');
+    if (!Number.isInteger(Number(concurrency)) || concurrency < 0)
+      throw new TypeError('concurrency must be a whole number, 0 or more');
+    this.#options = {
+      connection,
+      prefix,
+      concurrency: Number(concurrency),
+      lockDuration: Number(lockDuration),
+    };
+  }
+
+  /** @internal */
+  open(serverId: string): TaskBackend {
+    return new BullMqBackend(serverId, this.#options);
+  }
+}
+
+function modelOf(connection: BullMqTaskRunnerOptions['connection']): Redis {
+  if (typeof connection === 'string') return new Redis(connection, { lazyConnect: true });
+  if ('duplicate' in connection) return connection;
+  // BullMQ's own connection options may hold a URL.
+  const { url, ...options } = { ...(connection as RedisOptions & { url?: string }), lazyConnect: true };
+  return url ? new Redis(url, options) : new Redis(options);
+}
+
+class BullMqBackend implements TaskBackend {
+  private readonly model: Redis;
+  private readonly prefix: string;
+  private readonly connection: Connection;
+  private readonly topics: Topics;
+  private queue: Queue<TaskJob> | undefined;
+  private worker: { jobs: Worker<TaskJob>; redis: Redis } | undefined;
+  private paused: Promise<void> | undefined;
+
+  constructor(
+    serverId: string,
+    private readonly options: Required<BullMqTaskRunnerOptions>,
+  ) {
+    const given = modelOf(options.connection);
+    // BullMQ refuses a client that has a key prefix.
+    this.prefix = `${given.options.keyPrefix ?? ''}${options.prefix}:${serverId}`;
+    this.model = given.duplicate({ keyPrefix: '', lazyConnect: true });
+    this.connection = new Connection(this.model);
+    this.topics = new Topics(this.model, this.connection, this.prefix);
+  }
+
+  async start({ work, onChange }: TaskHandlers): Promise<void> {
+    await this.topics.subscribe(CHANGES, onChange);
+    this.queue = new Queue('jobs', {
+      connection: this.connection.redis,
+      prefix: this.prefix,
+      skipWaitingForReady: true,
+      skipVersionCheck: true,
+      skipMetasUpdate: true,
+    });
+    this.queue.on('error', (error) => this.connection.report(error));
+    const { concurrency, lockDuration } = this.options;
+    if (concurrency === 0) return;
+    const redis = this.model.duplicate({
+      maxRetriesPerRequest: null,
+      enableOfflineQueue: true,
+      commandTimeout: undefined,
+      lazyConnect: false,
+    });
+    const jobs = new Worker<TaskJob>('jobs', ({ data }) => work(data), {
+      connection: redis,
+      prefix: this.prefix,
+      concurrency,
+      lockDuration,
+      stalledInterval: lockDuration,
+      // A dead worker's job always comes back, and the task's record says whether its method may run again.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+    });
+    redis.on('error', (error) => this.connection.report(error));
+    jobs.on('error', (error) => this.connection.report(error));
+    this.worker = { jobs, redis };
+  }
+
+  create(taskId: string, order: string, state: StoredState, cap: number): Promise<boolean> {
+    return this.store(createTask, taskId, state, order, cap);
+  }
+
+  async readOrder(taskId: string): Promise<string | undefined> {
+    return (await this.readFields(taskId, 'order'))[0] ?? undefined;
+  }
+
+  async readState(taskId: string): Promise<StoredState | undefined> {
+    const [json, revision, expiresAt] = await this.readFields(taskId, 'state', 'revision', 'expiresAt');
+    return json ? { json, revision: Number(revision), expiresAt: Number(expiresAt) } : undefined;
+  }
+
+  replace(taskId: string, state: StoredState): Promise<boolean> {
+    return this.store(replaceTask, taskId, state, this.topics.channelOf(CHANGES));
+  }
+
+  async enqueue(job: TaskJob): Promise<void> {
+    await this.connection.send(
+      this.queue!.add(JOB_NAME, job, {
+        jobId: `${job.taskId}-${job.run}`,
+        removeOnComplete: true,
+        removeOnFail: true,
+      }),
+    );
+  }
+
+  stop(): void {
+    this.paused = this.worker?.jobs.pause().catch((error: unknown) => this.connection.report(error));
+  }
+
+  async close(): Promise<void> {
+    // Every outcome is stored by now. A job that is left behind comes back, and finds its task has moved on.
+    await Promise.race([this.paused, sleep(CLOSE_PATIENCE, undefined, { ref: false })]);
+    await this.worker?.jobs.close(true);
+    await this.queue?.close();
+    this.worker?.redis.disconnect();
+    this.topics.close();
+    this.connection.close();
+  }
+
+  private readFields(taskId: string, ...fields: string[]): Promise<(string | null)[]> {
+    return this.connection.send(this.connection.redis.hmget(`${this.prefix}:tasks:${taskId}`, ...fields));
+  }
+
+  private async store(
+    script: Script<0 | 1>,
+    taskId: string,
+    { revision, expiresAt, json }: StoredState,
+    ...more: (string | number)[]
+  ): Promise<boolean> {
+    const ttl = Math.max(expiresAt - Date.now(), 1);
+    return (
+      (await this.connection.send(
+        script(
+          this.connection.redis,
+          `${this.prefix}:tasks`,
+          taskId,
+          revision,
+          expiresAt,
+          ttl,
+          json,
+          ...more,
+        ),
+      )) === 1
+    );
+  }
+}

@@ -1,0 +1,1 @@
+export { BullMqTaskRunner, type BullMqTaskRunnerOptions } from './bullmq.runner.js';

@@ -1,0 +1,141 @@
+import { Call } from '../../context/call.js';
+import type { Memory } from '../../interactions/base.conversation.js';
+import { Pause } from '../../interactions/replay.conversation.js';
+import { TaskConversation } from '../../interactions/task.conversation.js';
+import { concludeFailure } from '../../invocation/error-table.js';
+import { logFailure } from '../../invocation/internal-errors.js';
+import type { Settings } from '../../options/settings.js';
+import { CallCancelledException, McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import type { MethodResult } from '../../protocol/wire-types.js';
+import type { Catalog } from '../../registry/catalog.js';
+import type { ToolDefinition } from '../../registry/definition.js';
+import { encodeToolResult } from '../../results/tool-results.js';
+import type { TaskJob } from '../../store/task-runner.contract.js';
+import { type CallRunner, workOf } from '../call-runner.js';
+import { toWireError } from '../error-reply.js';
+import type { CallMethods } from '../methods/call.methods.js';
+import { TaskAttempt } from './task-attempt.js';
+import { clientOf, type TaskOrder } from './task-order.js';
+import type { TaskRecords, Transition } from './task-records.js';
+import { completed, failed, paused, requeued, type TaskState } from './task-state.js';
+
+const CHECK_PERIOD = 5000;
+const MOST_RESTARTS = 3;
+
+const internalError = (message: string): ProtocolError =>
+  new ProtocolError(McpErrorCode.InternalError, message);
+
+/** Runs the method of a task until it ends or asks. Guards have passed when the task was made. */
+export class TaskWorker {
+  private readonly attempts = new Map<TaskAttempt, { taskId: string; done: Promise<void> }>();
+  private shutdown: Error | undefined = undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly catalog: Catalog,
+    private readonly calls: CallMethods,
+    private readonly runner: CallRunner,
+    private readonly records: TaskRecords,
+  ) {}
+
+  work(job: TaskJob): Promise<void> {
+    const { taskTtl } = this.settings;
+    const attempt = new TaskAttempt(job.taskId, this.records, () => this.isClosed);
+    const timer = setInterval(() => attempt.check(taskTtl / 2), Math.min(CHECK_PERIOD, taskTtl / 4)).unref();
+    const done = this.run(job, attempt)
+      .catch((error: unknown) => logFailure('The outcome of a task was not stored', error))
+      .finally(() => {
+        clearInterval(timer);
+        this.attempts.delete(attempt);
+      });
+    this.attempts.set(attempt, { taskId: job.taskId, done });
+    return done;
+  }
+
+  notice(changedId: string): void {
+    for (const [attempt, { taskId }] of this.attempts) if (taskId === changedId) attempt.check();
+  }
+
+  /** From now on, a task that has not begun goes back to the queue. */
+  stop(reason: Error): void {
+    this.shutdown = reason;
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all([...this.attempts.values()].map(({ done }) => done));
+  }
+
+  private async run({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<void> {
+    const order = await attempt.persist(() => this.records.readOrder(taskId));
+    const task = await attempt.persist(() =>
+      this.records.update(taskId, (found) => (found.run === run ? this.take(found, attempt.id) : undefined)),
+    );
+    if (!order || task?.attempt !== attempt.id) return;
+    const memory = task.memory!;
+    let conclusion: Transition = (held) => requeued(held, memory);
+    try {
+      if (!this.shutdown) {
+        const outcome = await this.invoke(task.tool, order, memory, attempt);
+        conclusion = (held) =>
+          outcome instanceof Pause ? paused(held, outcome, memory) : completed(held, outcome);
+      }
+    } catch (error) {
+      if (error !== this.shutdown || !this.mayRestart(task)) {
+        const cause = error instanceof CallCancelledException ? internalError(error.message) : error;
+        const wireError = toWireError(cause, `task ${task.tool}`);
+        conclusion = (held) => failed(held, wireError);
+      }
+    }
+    await attempt.write(conclusion);
+  }
+
+  private take(task: TaskState, attempt: string): TaskState | undefined {
+    if (task.status !== 'working' || task.attempt === attempt) return undefined;
+    if (!task.attempt) return { ...task, attempt };
+    if (this.mayRestart(task) && task.restarts < MOST_RESTARTS)
+      return { ...task, attempt, restarts: task.restarts + 1 };
+    const message = this.mayRestart(task)
+      ? `The worker stopped each of the ${MOST_RESTARTS + 1} times that it ran ${task.tool}`
+      : `The worker stopped while it ran ${task.tool}, which may have acted in part. It is not run again, since it has no idempotentHint.`;
+    return failed(task, { code: McpErrorCode.InternalError, message });
+  }
+
+  private mayRestart({ tool }: TaskState): boolean {
+    return this.catalog.get('tool', tool)?.isRepeatable ?? false;
+  }
+
+  private async invoke(
+    name: string,
+    order: TaskOrder,
+    memory: Memory,
+    attempt: TaskAttempt,
+  ): Promise<MethodResult | Pause> {
+    const tool: ToolDefinition | undefined = this.catalog.get('tool', name);
+    if (!tool) throw internalError(`The worker has no tool named ${name}`);
+    const errand = this.calls.toolErrand(tool, order.arguments);
+    const call = new Call(
+      clientOf(order),
+      'tool',
+      name,
+      tool.invoker.plan.input.withDefaults(errand.input.value),
+    );
+    attempt.call = call;
+    call.onProgress = (done, total, message) =>
+      attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`)));
+    const checkpoint = (): Promise<void> =>
+      attempt.write((task) => ({ ...task, memory: { ...task.memory!, once: memory.once } }));
+    try {
+      return await this.runner.supervise(call, tool.options.timeout, async () => {
+        const work = workOf(await tool.invoker.open(call), errand, (returned) =>
+          encodeToolResult(returned, tool.output, call.client.revision),
+        );
+        await work.validate();
+        return new TaskConversation(call, this.settings.maxRounds, memory, checkpoint).conduct(work.run);
+      });
+    } catch (error) {
+      return concludeFailure(error, call);
+    }
+  }
+}
