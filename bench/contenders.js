@@ -1,20 +1,19 @@
-const ADAPTERS = ['express', 'fastify', 'node'];
 const BOTH = ['stateless', 'session'];
+const onAdapters = (file, traits) =>
+  ['express', 'fastify', 'node'].map((adapter) => ({
+    name: `${file}/${adapter}`,
+    file,
+    adapter,
+    eras: BOTH,
+    ...traits,
+  }));
 
 export const CONTENDERS = [
-  ...ADAPTERS.map((adapter) => ({
-    name: `ours/${adapter}`,
-    file: 'ours',
-    adapter,
-    eras: BOTH,
-    isOurs: true,
-  })),
-  ...ADAPTERS.map((adapter) => ({
-    name: `rest/${adapter}`,
-    file: 'rest',
-    adapter,
-    eras: BOTH,
-    isLimit: true,
-  })),
-  { name: 'rekog', file: 'rekog', adapter: 'express', eras: BOTH },
+  ...onAdapters('ours', { isOurs: true }),
+  ...onAdapters('rest', { isLimit: true }),
+  { name: 'rekog', file: 'rekog', adapter: 'express', eras: BOTH, isPeer: true },
+  { name: 'tmcp', file: 'tmcp', eras: BOTH, isPeer: true },
+  { name: 'sdk2', file: 'sdk2', eras: BOTH, isPeer: true },
+  { name: 'sdk1', file: 'sdk1', eras: ['session'], isPeer: true },
+  { name: 'fastmcp', file: 'fastmcp', eras: ['session'], isPeer: true },
 ];

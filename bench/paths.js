@@ -1,22 +1,139 @@
-// What is measured. `start` returns one operation, which checks its own reply.
-import { check } from './load/client.js';
-import { linesOf, work } from './workload.js';
+// What is measured. `start` takes the clients and returns their operations, each of which checks its own reply.
+// `profile` configures every server and `ours` only this module's. `peers` names those that can serve the path.
+import { check, INITIALIZE } from './load/client.js';
+import { converse } from './load/converse.js';
+import { listenOnMany } from './load/listeners.js';
+import { FAILURE, linesOf, WATCHED, work } from './workload.js';
 
 const request = (method, params, expected, echoed = expected) => ({
-  start(client, contender) {
-    const send = client.prepare(method, params);
-    return async () => check(await send(), contender.isLimit ? echoed : expected);
-  },
+  start: (clients, contender) =>
+    clients.map((client) => {
+      const send = client.prepare(method, params);
+      return async () => check(await send(), contender.isLimit ? echoed : expected);
+    }),
 });
 const call = (name, args, expected = work[name](args)) => ({
   ...request('tools/call', { name, arguments: args }, expected, JSON.stringify(args).slice(0, 20)),
   hasLimit: true,
 });
-
-const SMALL = { city: 'Lisbon', seats: 4, automatic: true };
+const list = (last) => request('tools/list', {}, `filler_${last}`);
+const small = call('search', { city: 'Lisbon', seats: 4, automatic: true });
+const large = call('order', { lines: linesOf(500) });
+const elicitation = {
+  profile: { streams: true },
+  start: (clients) =>
+    clients.map((client) => async () => {
+      const message = await converse(client, 'ask', {});
+      if (message.result?.content[0].text !== 'first+second') throw new Error(JSON.stringify(message));
+    }),
+};
 
 export const PATHS = [
-  { name: 'small call, DTO', ...call('search', SMALL) },
-  { name: '500 nested objects, DTO', ...call('order', { lines: linesOf(500) }) },
-  { name: 'tools/list of 50', ...request('tools/list', {}, 'filler_0041') },
+  { name: 'small call, DTO', ...small, isHeadline: true },
+  { name: 'small call, parameters', ...small, ours: { schema: 'parameters' } },
+  { name: 'small call, Zod', ...small, ours: { schema: 'zod' } },
+  { name: 'small call, plugin', ...small, ours: { schema: 'plugin' } },
+  {
+    name: 'email, UUID and transform',
+    ...call(
+      'register',
+      { email: 'ann.lee@example.com', id: '7c9e6679-7425-40de-944b-e07fc1f90ae7', name: ' Ann ' },
+      'welcome Ann!',
+    ),
+  },
+  { name: '500 objects, DTO', ...large, isHeadline: true },
+  { name: '500 objects, Zod', ...large, ours: { schema: 'zod' } },
+  { name: '500 objects, plugin', ...large, ours: { schema: 'plugin' } },
+  {
+    name: '1 MB of structured output',
+    ...call('export', { rows: 14_000 }, 'article-13999-'),
+    hasLimit: false,
+    clients: 2,
+  },
+  { name: 'list of 50', ...list('0041'), isHeadline: true },
+  { name: 'list of 50, filtered', ...list('0041'), profile: { filtered: true } },
+  { name: 'list of 1,000', ...list('0991'), profile: { tools: 1000 }, clients: 2 },
+  { name: 'list of 1,000, filtered', ...list('0991'), profile: { tools: 1000, filtered: true }, clients: 2 },
+  {
+    name: 'last of 500 templates',
+    ...request('resources/read', { uri: 'bench://collection-499/42' }, work.template(499, 42)),
+    profile: { templates: 500 },
+  },
+  {
+    name: 'prompt',
+    ...request('prompts/get', { name: 'trip', arguments: { city: 'Oslo' } }, work.prompt({ city: 'Oslo' })),
+  },
+  { name: 'failing call', ...request('tools/call', { name: 'fail', arguments: {} }, FAILURE) },
+  {
+    name: '100 progress updates',
+    ...request(
+      'tools/call',
+      { name: 'progress', arguments: {}, _meta: { progressToken: 1 } },
+      '"progress":100',
+    ),
+    profile: { streams: true },
+  },
+  { name: 'three-round elicitation', ...elicitation },
+  { name: 'the same, continuation', ...elicitation, ours: { mrtrMode: 'continuation' }, eras: ['stateless'] },
+  { name: 'global guard', ...small, profile: { guarded: true }, peers: ['rekog'] },
+  { name: 'request scope', ...small, profile: { scoped: true }, peers: ['rekog'] },
+  { name: 'injected framework type', ...small, ours: { ambient: true } },
+  { name: 'JWT auth', ...small, profile: { jwt: true }, peers: ['rekog', 'tmcp', 'sdk2', 'sdk1'] },
+  {
+    name: 'initialize',
+    ...request('initialize', INITIALIZE, 'serverInfo'),
+    profile: { fresh: true },
+    eras: ['session'],
+    isBare: true,
+  },
+  {
+    name: 'broadcast to 1,000 streams',
+    profile: { streams: true, fresh: true },
+    peers: ['tmcp', 'sdk2', 'sdk1'],
+    clients: 1,
+    async start([client]) {
+      const listeners = await listenOnMany(client, 1000, WATCHED);
+      const send = client.prepare('tools/call', { name: 'broadcast', arguments: {} });
+      return [() => Promise.all([listeners.allNotified(), send()])];
+    },
+  },
+  {
+    name: 'stdio',
+    ...small,
+    hasLimit: false,
+    profile: { stdio: true },
+    peers: ['tmcp', 'sdk2', 'sdk1', 'fastmcp'],
+  },
+  { name: 'Redis store', ...small, ours: { redis: true }, peers: [] },
+  {
+    name: 'small call, 10 tools',
+    ...small,
+    profile: { tools: 10 },
+    beside: { tools: 1000 },
+    hasLimit: false,
+    peers: [],
+  },
+  {
+    name: 'boot with 1,000 tools',
+    ...small,
+    hasLimit: false,
+    profile: { tools: 1000 },
+    eras: ['session'],
+    isBoot: true,
+  },
+  // Inputs that nothing was tuned to.
+  {
+    name: '37 objects, not ASCII',
+    ...call(
+      'order',
+      { lines: linesOf(37).map((line) => ({ ...line, sku: `Größe 大 ${line.sku} 🚗` })) },
+      'total 181',
+    ),
+    hasLimit: false,
+  },
+  { name: '8,000 objects', ...call('order', { lines: linesOf(8000) }), clients: 2 },
+  {
+    name: '100 KB of text',
+    ...call('search', { city: 'line "one"\n'.repeat(9000), seats: 1, automatic: false }, ':1:false'),
+  },
 ];

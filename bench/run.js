@@ -1,58 +1,145 @@
 // Usage: node bench/run.js [--paths regexp] [--contenders regexp] [--rounds n] [--slice ms] [--warm ms]
+// The results are printed, and kept in .build/bench for report.js.
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { CONTENDERS } from './contenders.js';
+import { prepareFixtures } from './fixtures.js';
 import { BenchClient } from './load/client.js';
 import { measure, summarize } from './load/measure.js';
-import { isPinned, startServer } from './load/server-process.js';
+import { isPinned, pinLoad, startServer } from './load/server-process.js';
+import { StdioClient } from './load/stdio-client.js';
 import { PATHS } from './paths.js';
 
-const CONNECTIONS = 16;
-const defaults = { paths: '.', contenders: '.', rounds: '7', slice: '400', warm: '2000' };
+const CLIENTS = 16;
+/** A new process has more to compile than one that has served another path. */
+const FIRST_WARM_FACTOR = 3;
+const defaults = { paths: '.', contenders: '.', rounds: '5', slice: '160', warm: '500' };
 const { values: flags } = parseArgs({
   options: Object.fromEntries(
     Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
   ),
 });
-
-/** Measures one path in one era. The contenders take turns, so that a slow moment of the machine hits them all. */
-async function compare(path, era) {
-  const contenders = CONTENDERS.filter(
-    ({ name, eras, isLimit }) =>
-      new RegExp(flags.contenders).test(name) && eras.includes(era) && (!isLimit || path.hasLimit),
+const erasOf = (path) =>
+  (path.eras ?? ['stateless', 'session']).filter((era) =>
+    new RegExp(flags.paths).test(`${path.name}, ${era}`),
   );
-  const entries = [];
-  for (const contender of contenders) {
-    const server = await startServer(contender.file, { ...path.profile, adapter: contender.adapter });
-    const clients = Array.from({ length: CONNECTIONS }, () => new BenchClient(server.port, era));
-    if (era === 'session' && !contender.isLimit)
-      await Promise.all(clients.map((client) => client.initialize()));
-    const workers = clients.map((client) => path.start(client, contender));
-    await measure(server, workers, Number(flags.warm));
-    entries.push({ contender, server, clients, workers, rounds: [] });
-  }
-  for (let round = 0; round < Number(flags.rounds); round++) {
-    for (const { server, workers, rounds } of entries)
-      rounds.push(await measure(server, workers, Number(flags.slice)));
-  }
-  for (const { server, clients } of entries) {
-    for (const client of clients) client.close();
-    await server.stop();
-  }
-  return Object.fromEntries(entries.map(({ contender, rounds }) => [contender.name, summarize(rounds)]));
+const paths = PATHS.filter((path) => erasOf(path).length > 0);
+const fixtures = await prepareFixtures(paths);
+pinLoad();
+
+/** Every adapter runs the headline paths. The others take the default adapter and the fastest. */
+function contendersOf(path, era) {
+  const chosen = CONTENDERS.filter(({ name, eras, adapter, isLimit, isPeer }) => {
+    if (!new RegExp(flags.contenders).test(name) || !eras.includes(era)) return false;
+    if (isPeer) return path.peers?.includes(name) ?? true;
+    if (isLimit) return path.hasLimit && (path.isHeadline || adapter === 'node');
+    return (
+      path.isHeadline || adapter === 'node' || (adapter === 'express' && !path.profile?.stdio && !path.beside)
+    );
+  });
+  return path.beside
+    ? chosen.flatMap((one) => [one, { ...one, name: 'beside', profile: path.beside }])
+    : chosen;
 }
 
-console.log(`Node ${process.version}, ${cpus()[0].model}, ${isPinned ? 'pinned' : 'not pinned'}`);
-for (const path of PATHS) {
-  for (const era of ['stateless', 'session']) {
-    if (!new RegExp(flags.paths).test(`${path.name}, ${era}`)) continue;
-    const results = await compare(path, era);
-    console.log(`\n${path.name}, ${era}`);
-    for (const [name, { cpu, spread, rate, p99, rss }] of Object.entries(results)) {
-      const ratio = cpu / Object.values(results)[0].cpu;
-      console.log(
-        `  ${name.padEnd(14)}${cpu.toFixed(0).padStart(7)} µs ±${(spread * 50).toFixed(0).padStart(2)}%${ratio.toFixed(2).padStart(8)}×${rate.toFixed(0).padStart(8)} calls/s  p99 ${p99.toFixed(1).padStart(6)} ms${rss.toFixed(0).padStart(6)} MB`,
-      );
-    }
+const running = new Map();
+
+/** A server with the plain profile serves every path that has it. */
+async function serverFor(path, { name, file, adapter, isOurs, profile: own }) {
+  const profile = { ...path.profile, ...(isOurs && path.ours), ...own };
+  const isPlain = Object.keys(profile).length === 0;
+  const key = isPlain ? name : `${name} for this path`;
+  const isNew = !running.has(key);
+  if (isNew) running.set(key, await startServer(file, { ...fixtures.profile, ...profile, adapter }));
+  return { server: running.get(key), isNew };
+}
+
+async function stopServers(isWanted = () => false) {
+  for (const [key, server] of running) {
+    if (isWanted(key)) continue;
+    running.delete(key);
+    await server.stop();
   }
+}
+
+async function connect(path, era, contender, server, count = path.clients ?? CLIENTS) {
+  const headers = path.profile?.jwt ? `authorization: Bearer ${fixtures.token}\r\n` : '';
+  const pipe = path.profile?.stdio && new StdioClient(server.child, era);
+  const clients = Array.from({ length: count }, () => pipe || new BenchClient(server.port, era, headers));
+  if (era === 'session' && !contender.isLimit && !path.isBare)
+    await Promise.all([...new Set(clients)].map((client) => client.initialize()));
+  return { clients, workers: await path.start(clients, contender) };
+}
+
+/** The contenders take turns, so that a slow moment of the machine hits them all. */
+async function takeTurns(entries, rounds, run) {
+  const results = entries.map(() => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [index, entry] of entries.entries()) results[index].push(await run(entry));
+  return Object.fromEntries(entries.map(({ name }, index) => [name, summarize(results[index])]));
+}
+
+async function compare(path, era) {
+  const entries = [];
+  for (const contender of contendersOf(path, era)) {
+    const { server, isNew } = await serverFor(path, contender);
+    const { clients, workers } = await connect(path, era, contender, server);
+    await measure(server, workers, Number(flags.warm) * (isNew ? FIRST_WARM_FACTOR : 1));
+    entries.push({ name: contender.name, server, clients, workers });
+  }
+  const results = await takeTurns(entries, Number(flags.rounds), ({ server, workers }) =>
+    measure(server, workers, Number(flags.slice)),
+  );
+  for (const client of entries.flatMap(({ clients }) => clients)) client.close();
+  return results;
+}
+
+/** From the start of the process to the reply to its first call. */
+function compareBoots(path, era) {
+  return takeTurns(contendersOf(path, era), 3, async (contender) => {
+    const start = performance.now();
+    const server = await startServer(contender.file, { ...path.profile, adapter: contender.adapter });
+    const { clients, workers } = await connect(path, era, contender, server, 1);
+    await workers[0]();
+    const [elapsed, { cpu, rss }] = [performance.now() - start, await server.usage()];
+    clients[0].close();
+    await server.stop();
+    return { cpu, rate: 1000 / elapsed, p99: elapsed, rss: rss / 2 ** 20 };
+  });
+}
+
+function print(title, results) {
+  console.log(`\n${title}`);
+  const best = Math.min(
+    ...Object.entries(results).flatMap(([name, { cpu }]) => (name.startsWith('ours') ? cpu : [])),
+  );
+  for (const [name, { cpu, spread, rate, p99, rss }] of Object.entries(results)) {
+    const figure = (value, width, digits = 0) => value.toFixed(digits).padStart(width);
+    console.log(
+      `  ${name.padEnd(13)}${figure(cpu, 8)} µs ±${figure(spread * 50, 2)}%${figure(cpu / best, 8, 2)}×${figure(rate, 7)} calls/s  p99 ${figure(p99, 6, 1)} ms${figure(rss, 6)} MB`,
+    );
+  }
+}
+
+const machine = `Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`;
+const rows = [];
+console.log(`${machine}, ${isPinned ? 'pinned' : 'not pinned'}`);
+try {
+  for (const path of paths) {
+    for (const era of erasOf(path)) {
+      const results = await (path.isBoot ? compareBoots : compare)(path, era);
+      print(`${path.name}, ${era}`, results);
+      rows.push({ path: path.name, era, results });
+      if (path.profile?.stdio || path.profile?.fresh) await stopServers((key) => !key.endsWith('path'));
+    }
+    await stopServers((key) => !key.endsWith('path'));
+  }
+} finally {
+  await Promise.all([stopServers(), fixtures.close()]);
+  mkdirSync('.build/bench', { recursive: true });
+  writeFileSync(
+    `.build/bench/node${parseInt(process.versions.node)}.json`,
+    JSON.stringify({ machine, rows }),
+  );
 }

@@ -40,6 +40,8 @@ export const PROGRESS_STEPS = 100;
 export const QUESTIONS = ['first', 'second'];
 export const ANSWER_SCHEMA = { type: 'object', properties: { word: { type: 'string' } }, required: ['word'] };
 export const FAILURE = 'No cars left';
+export const ISSUER = 'https://issuer.example';
+export const RESOURCE = 'https://bench.example/mcp';
 export const WATCHED = 'bench://watched';
 
 /** The profile of a server process. */
@@ -71,4 +73,5 @@ export const plainTools = [
   },
   { name: 'fail', input: zodSchemas.none, run: () => ({ ...text(FAILURE), isError: true }) },
   ...fillers(8).map((name) => ({ name, input: zodSchemas.search, run: (args) => text(work.search(args)) })),
-];
+  // A peer need not decide for each request what to hide.
+].filter(({ name }) => !profile.filtered || name !== 'fail');

@@ -1,11 +1,4 @@
-import {
-  Inject,
-  Injectable,
-  type OnApplicationBootstrap,
-  type OnApplicationShutdown,
-  type OnModuleInit,
-  Optional,
-} from '@nestjs/common';
+import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit, Optional } from '@nestjs/common';
 import {
   ApplicationConfig,
   DiscoveryService,
@@ -39,7 +32,7 @@ const KIND_NAMES = {
 
 /** Joins one server to the app: its definitions, its enhancers and its HTTP adapter. */
 @Injectable()
-export class McpBootstrap implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown {
+export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
   readonly registry: McpRegistry;
   private readonly compiler: DefinitionCompiler;
   private mounted: MountedMiddleware[] | undefined;
@@ -100,11 +93,6 @@ export class McpBootstrap implements OnModuleInit, OnApplicationBootstrap, OnApp
     );
     await server.start();
     this.announce();
-  }
-
-  /** Stored tasks may start at once, so not before every module is ready. */
-  onApplicationBootstrap(): Promise<void> {
-    return this.server.tasks.start();
   }
 
   onApplicationShutdown(): void {

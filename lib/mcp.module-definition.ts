@@ -6,7 +6,7 @@ import { HttpEndpoint } from './http/http-endpoint.js';
 import { getMcpNotifierToken, getMcpRegistryToken } from './injection.js';
 import { McpBootstrap } from './mcp-bootstrap.js';
 import { McpCoreModule } from './mcp-core.module.js';
-import { McpDrainModule } from './mcp-drain.module.js';
+import { McpLifecycleModule } from './mcp-lifecycle.module.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
 import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
 import { McpRegistry } from './registry/mcp-registry.js';
@@ -54,7 +54,7 @@ function addServer(
   return {
     ...definition,
     global: true,
-    imports: [...(definition.imports ?? []), DiscoveryModule, McpCoreModule, McpDrainModule],
+    imports: [...(definition.imports ?? []), DiscoveryModule, McpCoreModule, McpLifecycleModule],
     controllers: path === false ? [] : [createEndpointController(path, endpointDecorators)],
     providers: [...(definition.providers ?? []), ...internal, ...exported],
     exports: exported,

@@ -1,4 +1,10 @@
-import { type ConfigurableModuleAsyncOptions, type DynamicModule, Inject, Module } from '@nestjs/common';
+import {
+  type ConfigurableModuleAsyncOptions,
+  type DynamicModule,
+  Inject,
+  Module,
+  Optional,
+} from '@nestjs/common';
 import { McpBootstrap } from './mcp-bootstrap.js';
 import { ConfigurableModuleClass } from './mcp.module-definition.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
@@ -20,7 +26,7 @@ const ASYNC_KEYS =
 @Module({})
 export class McpModule extends ConfigurableModuleClass {
   /** @internal */
-  @Inject(McpBootstrap) private readonly bootstrap!: McpBootstrap;
+  @Optional() @Inject(McpBootstrap) private readonly bootstrap?: McpBootstrap;
 
   static override forRoot(options: McpModuleOptions & McpModuleExtras = {}): DynamicModule {
     return super.forRoot(options);
@@ -41,6 +47,14 @@ export class McpModule extends ConfigurableModuleClass {
 
   /** @internal */
   configure(): void {
-    this.bootstrap.noteMountedMiddleware();
+    this.bootstrap?.noteMountedMiddleware();
+  }
+
+  /** @internal */
+  onModuleInit(): void {
+    if (!this.bootstrap)
+      throw new Error(
+        'Import McpModule.forRoot(), not McpModule itself. It is global, so other modules need no import.',
+      );
   }
 }

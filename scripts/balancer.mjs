@@ -22,11 +22,17 @@ http {
   upstream mcp { ${ports.map((upstream) => `server 127.0.0.1:${upstream} max_fails=0;`).join(' ')} }
   server {
     listen 127.0.0.1:${port};
+    proxy_http_version 1.1;
+    proxy_set_header Host $http_host;
+    client_max_body_size 8m;
     location / {
       proxy_pass http://mcp;
-      proxy_http_version 1.1;
-      proxy_set_header Host $http_host;
-      client_max_body_size 8m;
+      proxy_intercept_errors on;
+      error_page 503 = @elsewhere;
+    }
+    location @elsewhere {
+      proxy_pass http://mcp;
+      proxy_next_upstream http_503 non_idempotent;
     }
   }
 }`,

@@ -25,6 +25,7 @@ describe.each(ERAS)('a CLI started with --mcp, through the official %s client', 
           target: { type: 'string', description: 'The version' },
           files: strings,
           url: { type: 'string' },
+          to: { ...strings, default: [] },
           steps: { type: 'integer', description: 'How many', default: 1 },
           ratio: { type: 'number' },
           mode: { type: 'string', enum: ['up', 'down'] },
@@ -37,6 +38,11 @@ describe.each(ERAS)('a CLI started with --mcp, through the official %s client', 
         additionalProperties: false,
       },
     });
+  });
+
+  it('gives each call its own copy of a default', async () => {
+    const client = await launch(era, [CLI, '--mcp']);
+    expect([await client.text('db', { to: ['ann'] }), await client.text('db')]).toEqual(['db ann', 'db']);
   });
 
   it('gives a command what its command line would, and values stay values', async () => {

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
-import { Body, Controller, Inject, Injectable, Post, UseGuards } from '@nestjs/common';
+import { Body, Controller, HttpException, Inject, Injectable, Post, UseGuards } from '@nestjs/common';
 import { REQUEST } from '@nestjs/core';
 import { IsEmail } from 'class-validator';
 import { Cancellation, Elicitation, McpInteractions, Progress, Tool, ToolArg } from 'nest-mcp-server';
@@ -26,9 +26,10 @@ class CookieGuard {
   canActivate(context) {
     const request = context.switchToHttp().getRequest();
     happened.push('guard');
+    if (request.headers['x-busy']) throw new HttpException('Slow down', 429);
     request.user = {
       id: request.headers.cookie,
-      raw: { accessToken: request.headers.authorization?.slice(7) },
+      raw: { copy: request.headers.authorization?.slice(7), refreshToken: 'a-long-token too' },
     };
     return !!request.headers.cookie;
   }
@@ -36,6 +37,15 @@ class CookieGuard {
 
 @Injectable()
 class Jobs {
+  private isWarm = false;
+
+  async onApplicationBootstrap() {
+    this.isWarm = await sleep(50).then(() => true);
+  }
+
+  @Tool({ task: 'required' }) warm() {
+    return this.isWarm;
+  }
   @Tool({ task: 'optional' }) double(@ToolArg('n') n: number) {
     return n * 2;
   }
@@ -68,6 +78,10 @@ class Jobs {
   @Tool({ task: 'optional', timeout: 20 }) endless() {
     return released;
   }
+
+  @UseGuards({ canActivate: (context) => context.switchToHttp().getRequest().headers['x-api-key'] === 'k' })
+  @Tool({ task: 'optional' })
+  keyed() {}
 
   @Tool({ task: 'optional' }) crash() {
     throw new Error('password=hunter2');
@@ -194,6 +208,7 @@ function contract(runner) {
 
   it.each([
     ['a header', 'held', { authorization: 'Bearer ann' }, { authorization: 'Bearer bob' }],
+    ['a key that names no user', 'keyed', { 'x-api-key': 'k' }, { 'x-api-key': 'other' }],
     ["the tool's guard", 'whoami', { cookie: 'ann' }, { cookie: 'bob' }],
   ])('hides a task from all but the principal, known by %s', async (_how, tool, own, other) => {
     const { url } = await open();
@@ -209,6 +224,15 @@ function contract(runner) {
     }
     release();
     expect((await owner.outcome(taskId)).status).toBe('completed');
+  });
+
+  it('does not call a task lost when a guard fails for the moment', async () => {
+    const { url } = await open();
+    const taskId = await taskClient(url, { cookie: 'ann' }).begin('whoami');
+    const { error } = await taskClient(url, { cookie: 'ann', 'x-busy': '1' }).request('tasks/get', {
+      taskId,
+    });
+    expect(error).toEqual({ code: -32603, message: 'Slow down' });
   });
 
   it('notifies listeners of each change, and a late one of the outcome', async () => {
@@ -245,7 +269,7 @@ function contract(runner) {
       tasks: true,
       elicitation: [{ word: 'a' }, { word: 'b' }],
     });
-    release();
+    void until(() => client.taskMessages.includes('1000 of 1000')).then(release);
     expect([(await client.callTool('manual')).text, (await client.callTool('held')).text]).toEqual([
       'a b',
       'done',
@@ -255,6 +279,15 @@ function contract(runner) {
 
 describe('tasks in this process', () => {
   contract(() => undefined);
+
+  it('are refused once they hold 256 MiB', async () => {
+    const client = taskClient((await start({})).url);
+    const params = { _meta: { filler: 'x'.repeat(8_000_000) } };
+    const errors: string[] = [];
+    for (let count = 0; count < 34; count++)
+      errors.push((await client.call('double', { n: 1 }, params)).error?.message);
+    expect(errors.filter(Boolean)).toEqual([expect.stringContaining('hold the limit of 268435456 bytes')]);
+  });
 
   it('are a boot error where a method would not expect to be replayed', async () => {
     expect(await bootError({ mcp: { mrtrMode: 'continuation' }, providers: [Jobs] })).toContain(
@@ -323,6 +356,46 @@ describeWithRedis('tasks on BullMQ', () => {
     expect(textOf(await client.outcome(taskId))).toBe('done');
     await until(async () => (await client.call('double', { n: 1 })).status === 200);
     expect(textOf(await client.finish('double', { n: 2 }))).toBe('4');
+  });
+
+  it('leave a task with its worker when only the lock has run out', async () => {
+    const { url } = await start({
+      tasks: new BullMqTaskRunner({ connection: redis.url, prefix: redis.newPrefix(), lockDuration: 500 }),
+    });
+    const client = taskClient(url);
+    const taskId = await client.begin('held');
+    await client.when(taskId, (task) => task.statusMessage);
+    await redis.stop();
+    await sleep(1000);
+    await redis.start();
+    await sleep(7000);
+    release();
+    expect([textOf(await client.outcome(taskId)), happened]).toEqual(['done', ['prepared']]);
+  });
+
+  it('wait, past their time to live, for a worker that has the tool and has finished starting', async () => {
+    const prefix = redis.newPrefix();
+    const client = taskClient((await start({ tasks: runner(prefix, 0), taskTtl: 600 })).url);
+    const outcome = client.outcome(await client.begin('warm'));
+    await sleep(1000);
+    const older = await startApp({ mcp: { tasks: runner(prefix) } });
+    await sleep(200);
+    await older.close();
+    await start({ tasks: runner(prefix) });
+    expect(textOf(await outcome)).toBe('true');
+  });
+
+  it('reach a listener though the notice of their end was lost', async () => {
+    const { client, startWorker } = await apart();
+    await startWorker();
+    const taskId = await client.begin('held');
+    await client.when(taskId, (task) => task.statusMessage === '1000 of 1000');
+    const stream = await client.stream('subscriptions/listen', { notifications: { taskIds: [taskId] } });
+    await stream.next();
+    await stream.next();
+    await redis.client().call('CLIENT', 'KILL', 'TYPE', 'pubsub');
+    release();
+    expect((await stream.next()).params.status).toBe('completed');
   });
 
   it('store no bearer token', async () => {

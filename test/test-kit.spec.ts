@@ -53,6 +53,23 @@ async function compile() {
 const caller = { user: { id: 'ann' } };
 
 describe.each(['stateless', 'session'] as const)('McpTestClient in the %s era', (era) => {
+  it('takes a whole answer for what it says, and header names in any case', async () => {
+    const options = {
+      era,
+      caller: { ...caller, headers: { 'X-Tenant': 't' } },
+      roots: [{ uri: 'file:///a' }],
+    };
+    const app = await compile();
+    const client = await McpTestClient.connect(app, { ...options, elicitation: [{ action: 'decline' }] });
+    app
+      .get(McpRegistry)
+      .addTool({ name: 'tenant' }, (_args, { connection }) => connection.request.headers['x-tenant']);
+    expect([(await client.callTool('ask')).text, (await client.callTool('tenant')).text]).toEqual([
+      'decline file:///a',
+      't',
+    ]);
+  });
+
   it('acts as a caller, under the real guards and scopes', async () => {
     const app = await compile();
     const write = async (as) =>

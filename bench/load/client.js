@@ -3,7 +3,7 @@ import { Connection } from './connection.js';
 const COMMON = 'content-type: application/json\r\naccept: application/json, text/event-stream\r\n';
 const CAPABILITIES = { elicitation: { form: {} } };
 const CLIENT_INFO = { name: 'bench', version: '1' };
-const STATELESS_META = {
+export const STATELESS_META = {
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
   'io.modelcontextprotocol/clientCapabilities': CAPABILITIES,
   'io.modelcontextprotocol/clientInfo': CLIENT_INFO,
@@ -28,6 +28,8 @@ export const messagesIn = (text) =>
 export class BenchClient {
   #connections = [];
   #lastId = 0;
+  /** Other clients, which close with this one. */
+  companions = [];
 
   constructor(port, era, extraHeaders = '') {
     Object.assign(this, { port, era, headers: COMMON + extraHeaders });
@@ -79,6 +81,6 @@ export class BenchClient {
   }
 
   close() {
-    for (const connection of this.#connections) connection?.close();
+    for (const connection of [...this.#connections, ...this.companions]) connection?.close();
   }
 }

@@ -77,6 +77,7 @@ export class Connection {
 
   #finish({ resolve, head, pieces }) {
     this.#pending = undefined;
+    if (/^connection: close/im.test(head)) this.#socket.destroy();
     resolve({
       status: Number(head.slice(9, 12)),
       head,

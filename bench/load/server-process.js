@@ -4,8 +4,8 @@ import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 // The load gets one core and the servers another. Without that, runs of one server differ by a third.
-export const isPinned =
-  availableParallelism() > 1 && spawnSync('taskset', ['-apc', '0', String(process.pid)]).status === 0;
+export const isPinned = availableParallelism() > 1 && spawnSync('taskset', ['--version']).status === 0;
+export const pinLoad = () => isPinned && spawnSync('taskset', ['-apc', '0', String(process.pid)]);
 
 export async function startServer(file, profile) {
   const command = [

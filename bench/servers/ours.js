@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { Inject } from '@nestjs/common';
 import { Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
@@ -7,6 +9,8 @@ import {
   DESCRIPTION,
   FAILURE,
   fillers,
+  ISSUER,
+  RESOURCE,
   profile,
   PROGRESS_STEPS,
   QUESTIONS,
@@ -110,7 +114,22 @@ const options = {
   requestStateSecret: 'the same secret on every benchmark instance',
   filter: profile.filtered ? ({ name }) => name !== 'fail' : undefined,
 };
-const app = await createApp(
-  createModule(Tools, { imports: [mcp.McpModule.forRoot(options)], providers: [Tools] }),
-);
-ready(await app.listen(0, '127.0.0.1'));
+if (profile.redis) {
+  const [{ Redis }, { RedisMcpStore }] = await Promise.all([
+    import('ioredis'),
+    import('../../dist/esm/redis/index.js'),
+  ]);
+  options.store = new RedisMcpStore(new Redis(profile.redisUrl, { lazyConnect: true }));
+}
+if (profile.jwt) {
+  const { JwtVerifier } = await import('../../dist/esm/jwt/index.js');
+  const issuer = createServer((_request, response) => response.end(JSON.stringify(profile.jwks)));
+  await once(issuer.listen(0, '127.0.0.1'), 'listening');
+  const verifier = new JwtVerifier({ issuer: ISSUER, jwksUri: `http://127.0.0.1:${issuer.address().port}` });
+  options.auth = { resource: RESOURCE, authorizationServers: [ISSUER], verifier };
+}
+
+const Host = profile.schema === 'plugin' ? (await import(profile.pluginTools)).Tools : Tools;
+const AppModule = createModule(Host, { imports: [mcp.McpModule.forRoot(options)], providers: [Host] });
+const app = await (profile.stdio ? mcp.serveStdio(AppModule, { logger: ['error'] }) : createApp(AppModule));
+ready(profile.stdio ? undefined : await app.listen(0, '127.0.0.1'));

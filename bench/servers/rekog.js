@@ -1,5 +1,7 @@
 import { Ctx, Payload } from '@nestjs/microservices';
 import {
+  acceptedContent,
+  inputRequired,
   McpController,
   McpStrategy,
   Prompt,
@@ -11,16 +13,15 @@ import {
   DESCRIPTION,
   plainTools,
   profile,
-  PROGRESS_STEPS,
   templateIndexes,
   templateOf,
-  text,
   work,
   zodSchemas,
 } from '../workload.js';
 import { createApp, createModule, method } from './nest-app.js';
+import { authenticate } from './peer-http.js';
 import { ready } from './probe.js';
-import { askInSession } from './sdk-steps.js';
+import { askInRounds, askInSession, reportProgress } from './sdk-steps.js';
 
 class Tools {}
 const parameters = [
@@ -38,13 +39,17 @@ const tool = (name, input, body, outputSchema) =>
 
 for (const { name, input, output, run } of plainTools)
   tool(name, input, output ? (args) => work.export(args) : (args) => run(args), output);
-tool('progress', zodSchemas.none, async (_args, context) => {
-  for (let progress = 1; progress <= PROGRESS_STEPS; progress++)
-    await context.reportProgress({ progress, total: PROGRESS_STEPS });
-  return text('finished');
-});
+tool(
+  'progress',
+  zodSchemas.none, // Its own reportProgress uses the GET stream in a session, where the other contenders use the call's.
+  (_args, { sdkContext: { mcpReq } }) => reportProgress(mcpReq._meta.progressToken, mcpReq.notify),
+);
 tool('ask', zodSchemas.none, (_args, context) =>
-  askInSession((params) => context.mcpServer.server.elicitInput(params)),
+  context.getRawRequest().headers['mcp-session-id']
+    ? askInSession((params) =>
+        context.mcpServer.server.elicitInput(params, { relatedRequestId: context.sdkContext.mcpReq.id }),
+      )
+    : askInRounds({ acceptedContent, inputRequired }, context.getInputResponses(), context.getRequestState()),
 );
 method(
   Tools,
@@ -67,6 +72,7 @@ McpController()(Tools);
 const transport = new StreamableHttpTransport({ statefulMode: true, enableJsonResponse: !profile.streams });
 const strategy = new McpStrategy({ name: 'bench', version: '1', transports: [transport], logging: false });
 const app = await createApp(createModule(Tools, { controllers: [Tools] }));
+if (profile.jwt) app.use(authenticate);
 strategy.setHttpAdapter(app.getHttpAdapter());
 app.connectMicroservice({ strategy }, { inheritAppConfig: true });
 await app.startAllMicroservices();

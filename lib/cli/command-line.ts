@@ -22,7 +22,7 @@ export function parseCall(
       .allowExcessArguments()
       .helpOption(false);
     copies.set(level.runner, copy);
-    for (const option of level.command.options) copy.addOption(option);
+    for (const option of level.command.options) copy.addOption(withOwnDefault(option));
     // After `--` nothing is read as an option.
     copy.parse(
       [
@@ -51,6 +51,15 @@ export function parseCall(
     params: copy!.args,
     options: Object.fromEntries(Object.entries(copy!.opts()).map(([name, value]) => [keyOf(name), value])),
   };
+}
+
+/** A parser that collects values adds them to the default. */
+function withOwnDefault(option: CommandOption): CommandOption {
+  const { defaultValue } = option as { defaultValue?: unknown };
+  const isData = [Array, Object, Map, Set].includes(defaultValue?.constructor as never);
+  return isData
+    ? (Object.create(option, { defaultValue: { value: structuredClone(defaultValue) } }) as CommandOption)
+    : option;
 }
 
 function wordsFor({ positive, negative }: OptionInput, value: unknown): string[] {

@@ -59,7 +59,7 @@ export function bindNestParameter(
     const isArgument = [RouteParamtypes.BODY, RouteParamtypes.QUERY, RouteParamtypes.PARAM].includes(type);
     throw new DefinitionError(
       isArgument
-        ? '@Body, @Query and @Param work on a controller route that is a tool; use @ToolArg here'
+        ? '@Body, @Query and @Param work on a controller route that is a tool; use @ToolArg here, or @PromptArg or @ResourceArg'
         : `an MCP call has no ${RouteParamtypes[type]?.toLowerCase()} to bind; move the logic into a provider method, and make that the tool`,
     );
   }

@@ -89,6 +89,7 @@ export function bindParameters(
         if (parameter) return parameter;
         throw new DefinitionError(
           'nothing says what to pass. Decorate it, as in @ToolArg(\'name\'), or add "plugins": ["nest-mcp-server"] to nest-cli.json. ' +
+            'Vitest and jest do not read that file, and need the plugin in their own configuration. ' +
             'A framework type needs a plain import, not "import type", or else @McpContext(Progress)',
         );
       }),

@@ -1,3 +1,4 @@
 export { ReadonlyVisitor } from './metadata-visitor.js';
 export { before } from './transformer.js';
 export { factory, name, version } from './ts-jest.js';
+export { mcpVitePlugin } from './vite.js';

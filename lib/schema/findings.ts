@@ -63,8 +63,17 @@ export class Findings {
     const missing = new Set(
       this.issues.filter(({ kind }) => kind === 'missing').map(({ path }) => pathText(path)),
     );
+    // class-validator words again what the schema's `enum` has refused.
+    const restated = new Set(
+      this.issues
+        .filter(({ message }) => message.includes(' must be one of the following'))
+        .map(({ path }) => pathText(path)),
+    );
     const lines = new Set(
       this.issues
+        .filter(
+          ({ message, path }) => !message.startsWith('must be one of ') || !restated.has(pathText(path)),
+        )
         .filter(({ kind, path }) => kind !== 'constraint' || !missing.has(pathText(path)))
         .toSorted((a, b) => Number(b.kind === 'type') - Number(a.kind === 'type'))
         .map(({ path, message }) => `- ${pathText(path) || rootName}: ${shorten(message, LONGEST_MESSAGE)}`),

@@ -1,3 +1,5 @@
+import { McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { LIMITS } from '../protocol/limits.js';
 import { ExpiringMap } from './expiring-map.js';
 import type { StoredState, TaskBackend, TaskHandlers, TaskJob } from './task-runner.contract.js';
 
@@ -16,6 +18,11 @@ export class MemoryTaskBackend implements TaskBackend {
     const isFull = (): boolean => cap > 0 && this.tasks.size >= cap;
     if (isFull()) this.tasks.purgeStale();
     if (isFull()) return false;
+    if (this.tasks.calculatedSize + order.length > LIMITS.taskBytesInProcess)
+      throw new ProtocolError(
+        McpErrorCode.InternalError,
+        `The tasks in this process hold the limit of ${LIMITS.taskBytesInProcess} bytes. Try again later.`,
+      );
     this.keep(taskId, order, state);
     return true;
   }
@@ -49,6 +56,10 @@ export class MemoryTaskBackend implements TaskBackend {
   }
 
   private keep(taskId: string, order: string, state: StoredState): void {
-    this.tasks.set(taskId, { order, state }, { ttl: Math.max(state.expiresAt - Date.now(), 1) });
+    this.tasks.set(
+      taskId,
+      { order, state },
+      { ttl: Math.max(state.expiresAt - Date.now(), 1), size: order.length + state.json.length },
+    );
   }
 }

@@ -15,6 +15,7 @@ const TASK_POLL_PERIOD = 5;
 export class McpTestClient {
   readonly #connection: TestConnection;
   readonly #answers: ScriptedAnswers;
+  readonly #taskMessages: string[] = [];
 
   private constructor(connection: TestConnection, answers: ScriptedAnswers) {
     this.#connection = connection;
@@ -56,6 +57,11 @@ export class McpTestClient {
     return this.received('notifications/progress').map(
       ({ progressToken: _token, ...report }) => report as { progress: number },
     );
+  }
+
+  /** The status messages that polling has seen. A task's `Progress` sets them, at most ten times a second. */
+  get taskMessages(): readonly string[] {
+    return this.#taskMessages;
   }
 
   get logs(): { level: string; logger: string; data: unknown }[] {
@@ -170,10 +176,13 @@ export class McpTestClient {
       signal?.throwIfAborted();
       const task = await this.request<{
         status: string;
+        statusMessage?: string;
         result?: JsonObject;
         error?: WireError;
         inputRequests?: JsonObject;
       }>('tasks/get', { taskId });
+      if (task.statusMessage && task.statusMessage !== this.#taskMessages.at(-1))
+        this.#taskMessages.push(task.statusMessage);
       if (task.result) return task.result;
       if (task.error) throw new McpException(task.error.code, task.error.message, task.error.data);
       if (task.status === 'cancelled') throw new CallCancelledException('The task was cancelled');

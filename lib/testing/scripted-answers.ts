@@ -1,6 +1,6 @@
 import { TASKS_EXTENSION } from '../protocol/client-features.js';
 import type { JsonObject } from '../protocol/json.js';
-import type { ClientCapabilities } from '../protocol/wire-types.js';
+import type { ClientCapabilities, JsonSchema } from '../protocol/wire-types.js';
 import type { McpTestClientOptions, ReceivedMessage, Script } from './test-types.js';
 
 /** Plays the user and the model. */
@@ -34,7 +34,12 @@ export class ScriptedAnswers {
     if (method === 'roots/list') return { roots: this.options.roots };
     if (method === 'elicitation/create') {
       const answer = await play(this.options.elicitation, turn, question);
-      return typeof answer === 'string' ? { action: answer } : { action: 'accept', content: answer };
+      if (typeof answer === 'string') return { action: answer };
+      // Taken as a form's content, `{ action: 'decline' }` would accept.
+      const fields = (params.requestedSchema as JsonSchema | undefined)?.properties ?? {};
+      return 'action' in answer && !Object.hasOwn(fields, 'action')
+        ? answer
+        : { action: 'accept', content: answer };
     }
     const answer = await play(this.options.sampling, turn, question);
     return {

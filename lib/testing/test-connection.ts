@@ -29,7 +29,13 @@ export class TestConnection {
     private readonly answers: ScriptedAnswers,
     private readonly options: McpTestClientOptions,
   ) {
-    this.link = new MessageLink(server, (text) => this.receive(JSON.parse(text) as Message), options.caller);
+    const headers = Object.fromEntries(
+      Object.entries(options.caller?.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
+    );
+    this.link = new MessageLink(server, (text) => this.receive(JSON.parse(text) as Message), {
+      ...options.caller,
+      headers,
+    });
   }
 
   async initialize(): Promise<void> {

@@ -68,7 +68,7 @@ export function parseTemplate(template: string): ParsedTemplate {
         refuse(`is ambiguous: nothing separates "${name}" from the variable before it`);
     }
   }
-  if (names.size === 0) refuse('has no variables; use @Resource');
+  if (names.size === 0) refuse('has no variables; use @Resource, or write one as {id}');
   if (!/^[a-z][a-z\d+.-]*:/i.test(template)) refuse('must start with a scheme, as in shop://items/{id}');
   return { parts, query, fixedQuery };
 }

@@ -40,9 +40,13 @@ export class TaskAttempt {
     if (!isHeld(task)) this.call?.abort(new CallCancelledException('The task was cancelled'));
   }
 
-  /** Notices a cancellation, and keeps a running task from expiring within `margin` ms. */
+  /** Notices a cancellation, answers a challenge, and keeps a running task from expiring within `margin` ms. */
   check(margin = 0): void {
-    this.write((task) => (task.expiresAt - Date.now() < margin ? task : undefined)).catch(() => {});
+    this.write((task) =>
+      task.isChallenged || task.expiresAt - Date.now() < margin
+        ? { ...task, isChallenged: undefined }
+        : undefined,
+    ).catch(() => {});
   }
 
   /** However often a method reports, only the latest message of each period is stored. */

@@ -2,13 +2,15 @@ import { type Client, NO_CHANNEL, standInRequest } from '../../context/exchange.
 import type { McpRequest } from '../../options/module-options.js';
 import type { JsonObject } from '../../protocol/json.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
-import { toJsonValue } from '../../schema/json-value.js';
 import { CREDENTIAL_HEADER } from '../access.js';
 import { type ClientRequest, pristineArguments } from '../client-request.js';
 import { TASK_FORMAT } from './task-state.js';
 
 /** Anything shorter is no credential, and may well be part of a name. */
 const SHORTEST_TOKEN = 8;
+const CREDENTIAL_FIELD = /(token|secret|passw(or)?d(_?hash)?|jwt|api_?key)$/i;
+/** Without its id, a user would be mistaken for any user. */
+const IDENTIFYING_FIELD = /^(id|sub|subject)$|Id$|_id$/;
 
 /** What never changes about a task, in format 1. */
 export interface TaskOrder {
@@ -22,25 +24,48 @@ export interface TaskOrder {
 export function writeOrder(request: ClientRequest): string {
   const { exchange, revision, info, capabilities, meta } = request;
   const { user, headers: all, ip } = exchange.request as McpRequest & { ip?: string };
-  const headers = Object.fromEntries(Object.entries(all).filter(([name]) => !CREDENTIAL_HEADER.test(name)));
-  const token = all.authorization?.trim().split(/\s+/).at(-1) ?? '';
-  // Guards often keep the token on the user, under any name.
-  const withoutToken = (value: unknown): JsonObject =>
-    JSON.parse(
-      JSON.stringify(toJsonValue(value), (_key, child: unknown) =>
-        typeof child === 'string' && token.length >= SHORTEST_TOKEN && child.includes(token)
-          ? undefined
-          : child,
-      ),
-    ) as JsonObject;
+  const plain = Object.entries(all).filter(([name]) => !CREDENTIAL_HEADER.test(name));
+  const tokens = Object.entries(all).flatMap(([name, value]) =>
+    CREDENTIAL_HEADER.test(name) ? tokensIn(name, String(value)) : [],
+  );
   const order: TaskOrder = {
     v: TASK_FORMAT,
     arguments: pristineArguments(request),
     version: revision.version,
-    client: { info, capabilities, meta: withoutToken(meta) },
-    identity: withoutToken({ user, auth: exchange.auth, headers, ip }),
+    client: { info, capabilities, meta: withoutCredentials(meta, tokens) },
+    identity: withoutCredentials(
+      { user, auth: exchange.auth, headers: Object.fromEntries(plain), ip },
+      tokens,
+    ),
   };
   return JSON.stringify(order);
+}
+
+function tokensIn(header: string, value: string): string[] {
+  // Most cookies are preferences, which a user's fields may well repeat.
+  const parts =
+    header === 'cookie'
+      ? value
+          .split(';')
+          .flatMap((cookie) =>
+            CREDENTIAL_HEADER.test(cookie.split('=')[0]!.toLowerCase()) || cookie.includes('=eyJ')
+              ? cookie.slice(cookie.indexOf('=') + 1)
+              : [],
+          )
+      : value.trim().split(/\s+/).slice(-1);
+  return parts.filter(({ length }) => length >= SHORTEST_TOKEN);
+}
+
+/** Guards often keep a token on the user, under any name. What `@Exclude()` hides from results is kept. */
+function withoutCredentials(value: JsonObject, tokens: readonly string[]): JsonObject {
+  const json = JSON.stringify(value, (key, child: unknown) => {
+    if (typeof child !== 'string') return typeof child === 'bigint' ? child.toString() : child;
+    const isCredential =
+      CREDENTIAL_FIELD.test(key) ||
+      (!IDENTIFYING_FIELD.test(key) && tokens.some((token) => child.includes(token)));
+    return isCredential ? undefined : child;
+  });
+  return JSON.parse(json) as JsonObject;
 }
 
 /** The client as a worker sees it: nothing can be sent to it. */

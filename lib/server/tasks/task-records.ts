@@ -5,7 +5,9 @@ import { randomId } from '../../protocol/digest.js';
 import { McpErrorCode, ProtocolError, unavailable } from '../../protocol/exceptions.js';
 import type { StoredState, TaskBackend } from '../../store/task-runner.contract.js';
 import type { TaskOrder } from './task-order.js';
-import { awaitsWorker, TASK_FORMAT, type TaskState } from './task-state.js';
+import { awaitsWorker, TASK_FORMAT, type TaskOwner, type TaskState } from './task-state.js';
+
+const REQUEUE_AFTER = 5000;
 
 /** Returns the next state, or `undefined` to leave the task as it is. It may run more than once. */
 export type Transition = (task: TaskState) => TaskState | undefined;
@@ -29,14 +31,14 @@ export class TaskRecords {
     private readonly backend: TaskBackend,
   ) {}
 
-  async create(tool: string, owner: string, order: string, memory: Memory): Promise<TaskState> {
+  async create(tool: string, owner: TaskOwner, order: string, memory: Memory): Promise<TaskState> {
     const { taskTtl, maxTasks } = this.settings;
     const now = Date.now();
     const task: TaskState = {
       v: TASK_FORMAT,
       taskId: randomId(),
       tool,
-      owner,
+      ...owner,
       createdAt: now,
       updatedAt: now,
       expiresAt: now + taskTtl,
@@ -79,14 +81,22 @@ export class TaskRecords {
         expiresAt: Math.max(now + this.settings.taskTtl, task.expiresAt),
       };
       if (!(await this.backend.replace(taskId, stored(next, state.revision + 1)))) continue;
-      await this.enqueue(next);
+      if (awaitsWorker(next)) await this.enqueue(next);
       return next;
     }
   }
 
-  /** The task is stored whatever becomes of this, and a later poll queues it again. */
-  async enqueue(task: TaskState): Promise<void> {
-    if (!awaitsWorker(task)) return;
+  /** Keeps a task that a client waits for in the queue, which it may have missed if an instance died at the wrong moment. */
+  async tend(task: TaskState): Promise<void> {
+    if (task.status !== 'working' || !this.settings.tasks?.isShared) return;
+    const waited = Date.now() - task.updatedAt;
+    if (awaitsWorker(task) && waited > this.settings.taskTtl / 2)
+      await this.update(task.taskId, (found) => (awaitsWorker(found) ? found : undefined));
+    else if (waited > REQUEUE_AFTER) await this.enqueue(task);
+  }
+
+  /** The task is stored whatever becomes of this, and `tend` queues it again. */
+  private async enqueue(task: TaskState): Promise<void> {
     await this.backend
       .enqueue({ taskId: task.taskId, run: task.run })
       .catch((error: unknown) => logFailure('A task was not queued', error));

@@ -7,13 +7,18 @@ import type { InputRequest, MethodResult } from '../../protocol/wire-types.js';
 export const TASK_FORMAT = 1;
 const POLL_INTERVAL = 1000;
 
+export interface TaskOwner {
+  /** A digest of the principal. */
+  readonly owner: string;
+  /** For an anonymous one, a digest of the headers that a guard may have known it by. */
+  readonly credentials?: string;
+}
+
 /** What changes about a task, in format 1. Times are milliseconds since the epoch. */
-export interface TaskState {
+export interface TaskState extends TaskOwner {
   readonly v: typeof TASK_FORMAT;
   readonly taskId: string;
   readonly tool: string;
-  /** A digest of the principal. */
-  readonly owner: string;
   readonly createdAt: number;
   readonly updatedAt: number;
   readonly expiresAt: number;
@@ -23,6 +28,8 @@ export interface TaskState {
   readonly run: number;
   /** Set while a worker has the job. It is still set when another finds it, if that worker died. */
   readonly attempt?: string;
+  /** Set by a worker that was handed the job again. The one that has it clears this, if it is alive. */
+  readonly isChallenged?: boolean;
   readonly restarts: number;
   readonly memory?: Memory;
   readonly asked?: Asked;
@@ -34,6 +41,7 @@ export interface TaskState {
 
 const BETWEEN_RUNS = {
   attempt: undefined,
+  isChallenged: undefined,
   statusMessage: undefined,
   asked: undefined,
   inputRequests: undefined,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Call } from '../../context/call.js';
 import type { Memory } from '../../interactions/base.conversation.js';
 import { Pause } from '../../interactions/replay.conversation.js';
@@ -19,7 +20,10 @@ import { clientOf, type TaskOrder } from './task-order.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import { completed, failed, paused, requeued, type TaskState } from './task-state.js';
 
-const CHECK_PERIOD = 5000;
+const CHECK_PERIOD = 2000;
+const CHALLENGE_PERIOD = 2 * CHECK_PERIOD;
+/** During a rolling deploy, only some workers have a new tool. */
+const LONGEST_WAIT_FOR_TOOL = 10 * 60_000;
 const MOST_RESTARTS = 3;
 
 const internalError = (message: string): ProtocolError =>
@@ -69,14 +73,14 @@ export class TaskWorker {
 
   private async run({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<void> {
     const order = await attempt.persist(() => this.records.readOrder(taskId));
-    const task = await attempt.persist(() =>
-      this.records.update(taskId, (found) => (found.run === run ? this.take(found, attempt.id) : undefined)),
-    );
-    if (!order || task?.attempt !== attempt.id) return;
+    const task = await this.obtain({ taskId, run }, attempt);
+    if (!order || !task) return;
     const memory = task.memory!;
     let conclusion: Transition = (held) => requeued(held, memory);
     try {
-      if (!this.shutdown) {
+      if (!this.catalog.get('tool', task.tool) && Date.now() - task.createdAt < LONGEST_WAIT_FOR_TOOL)
+        await sleep(CHECK_PERIOD);
+      else if (!this.shutdown) {
         const outcome = await this.invoke(task.tool, order, memory, attempt);
         conclusion = (held) =>
           outcome instanceof Pause ? paused(held, outcome, memory) : completed(held, outcome);
@@ -91,11 +95,30 @@ export class TaskWorker {
     await attempt.write(conclusion);
   }
 
-  private take(task: TaskState, attempt: string): TaskState | undefined {
-    if (task.status !== 'working' || task.attempt === attempt) return undefined;
-    if (!task.attempt) return { ...task, attempt };
+  /** A job also comes again if only its lock ran out, as in an outage, so its worker is asked for a sign of life. */
+  private async obtain({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<TaskState | undefined> {
+    const isOpen = (task: TaskState): boolean => task.run === run && task.status === 'working';
+    for (let hasWaited = false; ; hasWaited = true) {
+      const task = await attempt.persist(() =>
+        this.records.update(taskId, (found) => {
+          if (!isOpen(found) || found.attempt === attempt.id) return undefined;
+          if (!found.attempt) return { ...found, attempt: attempt.id };
+          return hasWaited && found.isChallenged
+            ? this.takeOver(found, attempt.id)
+            : { ...found, isChallenged: true };
+        }),
+      );
+      if (!task || !isOpen(task)) return undefined;
+      if (task.attempt === attempt.id) return task;
+      // A worker that is closing cannot stay to see how the other one ends.
+      if (hasWaited && this.isClosed) return undefined;
+      await sleep(CHALLENGE_PERIOD);
+    }
+  }
+
+  private takeOver(task: TaskState, attempt: string): TaskState {
     if (this.mayRestart(task) && task.restarts < MOST_RESTARTS)
-      return { ...task, attempt, restarts: task.restarts + 1 };
+      return { ...task, attempt, isChallenged: undefined, restarts: task.restarts + 1 };
     const message = this.mayRestart(task)
       ? `The worker stopped each of the ${MOST_RESTARTS + 1} times that it ran ${task.tool}`
       : `The worker stopped while it ran ${task.tool}, which may have acted in part. It is not run again, since it has no idempotentHint.`;

@@ -1,4 +1,3 @@
-import { logFailure } from '../../invocation/internal-errors.js';
 import type { Settings } from '../../options/settings.js';
 import type { Catalog } from '../../registry/catalog.js';
 import { MemoryTaskBackend } from '../../store/memory.tasks.js';
@@ -9,18 +8,18 @@ import type { CallMethods } from '../methods/call.methods.js';
 import type { Method } from '../methods/methods.js';
 import type { Hub } from '../notifications/hub.js';
 import type { Watchable } from '../stateless-era/listen.method.js';
+import { TaskAccess } from './task-access.js';
 import { TaskRecords } from './task-records.js';
-import { describeTask } from './task-state.js';
+import { taskTopic, TaskWatchers } from './task-watchers.js';
 import { TaskWorker } from './task-worker.js';
 import { TaskMethods } from './task.methods.js';
-
-const taskTopic = (taskId: string): string => `task ${taskId}`;
 
 /** The Tasks extension of one server: its methods, its worker and its notifications. */
 export class Tasks {
   readonly requests: TaskMethods;
   private readonly backend: TaskBackend;
-  private readonly records: TaskRecords;
+  private readonly access: TaskAccess;
+  private readonly watchers: TaskWatchers;
   private readonly worker: TaskWorker;
 
   constructor(
@@ -29,12 +28,14 @@ export class Tasks {
     access: Access,
     calls: CallMethods,
     runner: CallRunner,
-    private readonly hub: Hub,
+    hub: Hub,
   ) {
     this.backend = settings.tasks?.open(settings.serverId) ?? new MemoryTaskBackend();
-    this.records = new TaskRecords(settings, this.backend);
-    this.requests = new TaskMethods(catalog, access, calls, runner, this.records);
-    this.worker = new TaskWorker(settings, catalog, calls, runner, this.records);
+    const records = new TaskRecords(settings, this.backend);
+    this.access = new TaskAccess(catalog, access, calls, runner, records);
+    this.requests = new TaskMethods(this.access, records);
+    this.watchers = new TaskWatchers(hub, records);
+    this.worker = new TaskWorker(settings, catalog, calls, runner, records);
   }
 
   get methods(): [string, Method][] {
@@ -50,9 +51,8 @@ export class Tasks {
       field: 'taskIds',
       requires: ['tasks'],
       topicOf: taskTopic,
-      authorize: (request, taskId) => this.requests.find(request, taskId),
-      // The task may have ended before its client began to listen.
-      greet: (listener, taskId) => this.announce(taskId, listener.deliver),
+      authorize: (request, taskId) => this.access.find(request, taskId),
+      greet: (listener, taskId) => this.watchers.greet(listener, taskId),
     };
   }
 
@@ -60,10 +60,8 @@ export class Tasks {
     return this.backend.start({
       work: (job) => this.worker.work(job),
       onChange: (taskId) => {
-        const topic = taskTopic(taskId);
         this.worker.notice(taskId);
-        if (this.hub.isWatched(topic))
-          this.announce(taskId, (method, members) => this.hub.emit(topic, method, members));
+        this.watchers.refresh(taskId);
       },
     });
   }
@@ -74,14 +72,8 @@ export class Tasks {
   }
 
   async close(): Promise<void> {
+    this.watchers.close();
     await this.worker.close();
     await this.backend.close();
-  }
-
-  private announce(taskId: string, deliver: (method: string, members: string) => void): void {
-    this.records.read(taskId).then(
-      (task) => task && deliver('notifications/tasks', describeTask(task)),
-      (error: unknown) => logFailure('Clients were not told of a change to a task', error),
-    );
   }
 }

@@ -56,8 +56,13 @@ class Drop extends CommandRunner {
 
 @Command({ name: 'db', subCommands: [Migrate, Drop] })
 class Db extends CommandRunner {
-  async run() {
-    console.log('db');
+  async run(_params, { to }) {
+    console.log(['db', ...to].join(' '));
+  }
+
+  @Option({ flags: '--to <names...>', defaultValue: [] }) to(name: string, names: string[]): string[] {
+    names.push(name);
+    return names;
   }
 
   @Option({ flags: '--url <url>' }) url(text: string): string {

@@ -1,0 +1,23 @@
+import { Inject, Module, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { McpServers } from './mcp-core.module.js';
+
+/** The last module to start and the first to stop, so that tasks and calls run only while the database is open. */
+@Module({})
+export class McpLifecycleModule implements OnApplicationBootstrap, OnModuleDestroy {
+  constructor(
+    @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(McpServers) private readonly servers: McpServers,
+  ) {
+    // Nest starts the modules nearest to the root last, and destroys them first.
+    for (const module of modules.values()) if (module.metatype === McpLifecycleModule) module.distance = -1;
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    await Promise.all([...this.servers].map(({ tasks }) => tasks.start()));
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await Promise.all([...this.servers].map((server) => server.close()));
+  }
+}

@@ -1,0 +1,39 @@
+import { dirname, resolve } from 'node:path';
+import ts from 'typescript';
+import { fileByFile } from './file-by-file.js';
+import { decoratedMethods } from './method-reader.js';
+
+/** The compiler plugin for Vitest. Add `mcpVitePlugin()` to `plugins` in its configuration. */
+export function mcpVitePlugin(tsconfig = 'tsconfig.json'): {
+  name: string;
+  enforce: 'pre';
+  transform(code: string, id: string): { code: string; map: string | undefined } | undefined;
+} {
+  const { config, error } = ts.readConfigFile(tsconfig, ts.sys.readFile);
+  if (error) throw new Error(ts.flattenDiagnosticMessageText(error.messageText, '\n'));
+  const project = ts.parseJsonConfigFileContent(config, ts.sys, dirname(resolve(tsconfig)));
+  const compilerOptions = {
+    ...project.options,
+    module: ts.ModuleKind.ESNext,
+    moduleResolution: ts.ModuleResolutionKind.Bundler,
+    sourceMap: true,
+    inlineSourceMap: false,
+  };
+  return {
+    name: 'nest-mcp-server',
+    enforce: 'pre',
+    transform(code, fileName) {
+      if (
+        !/\.m?ts$/.test(fileName) ||
+        decoratedMethods(ts.createSourceFile(fileName, code, ts.ScriptTarget.Latest, true)).length === 0
+      )
+        return undefined;
+      const { outputText, sourceMapText } = ts.transpileModule(code, {
+        fileName,
+        compilerOptions,
+        transformers: { before: [fileByFile(project)] },
+      });
+      return { code: outputText.replace(/\n\/\/# sourceMappingURL=.*$/, ''), map: sourceMapText };
+    },
+  };
+}

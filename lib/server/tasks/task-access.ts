@@ -1,0 +1,73 @@
+import { HttpStatus } from '@nestjs/common';
+import { Call } from '../../context/call.js';
+import { concludeFailure, describeError, statusOf } from '../../invocation/error-table.js';
+import { requireFeatures } from '../../protocol/client-features.js';
+import { digest } from '../../protocol/digest.js';
+import { invalidParams, McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import { canonicalJson } from '../../protocol/json.js';
+import type { Catalog } from '../../registry/catalog.js';
+import type { ToolDefinition } from '../../registry/definition.js';
+import { type Access, ANONYMOUS, CREDENTIAL_HEADER } from '../access.js';
+import type { CallRunner } from '../call-runner.js';
+import type { ClientRequest } from '../client-request.js';
+import type { CallMethods } from '../methods/call.methods.js';
+import type { TaskRecords } from './task-records.js';
+import type { TaskOwner, TaskState } from './task-state.js';
+
+const TASK_ID = /^[\da-f-]{36}$/;
+const DENIALS: readonly unknown[] = [HttpStatus.FORBIDDEN, HttpStatus.NOT_FOUND];
+
+/** To anyone but its principal, a task does not exist. */
+export class TaskAccess {
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly access: Access,
+    private readonly calls: CallMethods,
+    private readonly runner: CallRunner,
+    private readonly records: TaskRecords,
+  ) {}
+
+  ownerOf({ exchange }: ClientRequest): TaskOwner {
+    const principal = this.access.principalOf(exchange);
+    if (principal !== ANONYMOUS) return { owner: digest(principal) };
+    const credentials = Object.entries(exchange.request.headers).filter(([name]) =>
+      CREDENTIAL_HEADER.test(name),
+    );
+    return { owner: digest(principal), credentials: digest(canonicalJson(Object.fromEntries(credentials))) };
+  }
+
+  async find(request: ClientRequest, taskId: string): Promise<TaskState> {
+    requireFeatures(request, ['tasks']);
+    const task = TASK_ID.test(taskId) ? await this.records.read(taskId) : undefined;
+    const tool = task && this.catalog.get('tool', task.tool);
+    if (!task || !(await this.isOwner(request, task, tool)))
+      throw invalidParams('Task not found: it has expired, or it never existed');
+    if (tool) this.access.requireScopes(tool, request.exchange);
+    return task;
+  }
+
+  /** The tool's own guards may be what knows the caller. They run only if need be, since one may be a rate limit. */
+  private async isOwner(
+    request: ClientRequest,
+    task: TaskState,
+    tool: ToolDefinition | undefined,
+  ): Promise<boolean> {
+    const { owner, credentials } = this.ownerOf(request);
+    if (owner === task.owner && credentials === task.credentials) return true;
+    const order = await this.records.readOrder(task.taskId);
+    if (!tool || !order) return false;
+    const { input } = this.calls.toolErrand(tool, order.arguments);
+    const call = new Call(request, 'tool', task.tool, tool.invoker.plan.input.withDefaults(input.value));
+    try {
+      await this.runner.supervise(call, tool.options.timeout, async () =>
+        (await tool.invoker.open(call)).authorize(),
+      );
+    } catch (error) {
+      if (DENIALS.includes(statusOf(error))) return false;
+      // Anything else may pass, and a client that is told "not found" gives the task up.
+      concludeFailure(error, call);
+      throw new ProtocolError(McpErrorCode.InternalError, describeError(error));
+    }
+    return this.ownerOf(request).owner === task.owner;
+  }
+}
