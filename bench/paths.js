@@ -20,6 +20,8 @@ const list = (last) => request('tools/list', {}, `filler_${last}`);
 const small = call('search', { city: 'Lisbon', seats: 4, automatic: true });
 const large = call('order', { lines: linesOf(500) });
 const elicitation = {
+  // fastmcp asks on the GET stream, which this client does not open.
+  peers: ['rekog', 'tmcp', 'sdk2', 'sdk1'],
   profile: { streams: true },
   start: (clients) =>
     clients.map((client) => async () => {

@@ -92,5 +92,4 @@ export type {
   ToolAnnotations,
 } from './protocol/wire-types.js';
 export type { McpTaskRunner } from './store/task-runner.contract.js';
-export { MemoryMcpStore } from './store/memory.store.js';
-export type { McpStore, ServerStore, SessionRecord } from './store/store.contract.js';
+export type { McpStore } from './store/store.contract.js';

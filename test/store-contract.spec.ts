@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { MemoryMcpStore } from 'nest-mcp-server';
+import { MemoryMcpStore } from '../lib/store/memory.store.js';
 import { afterThisTest, sleep, until } from './support/app.js';
 import { describeWithRedis, useRedis } from './support/redis.js';
 

@@ -11,7 +11,6 @@ import {
   zodSchemas,
 } from '../workload.js';
 import { ready } from './probe.js';
-import { askInSession } from './sdk-steps.js';
 
 const logger = Object.fromEntries(
   ['debug', 'error', 'info', 'log', 'warn'].map((level) => [level, () => {}]),
@@ -33,7 +32,8 @@ tool('progress', zodSchemas.none, async (_args, { reportProgress }) => {
     await reportProgress({ progress, total: PROGRESS_STEPS });
   return 'finished';
 });
-tool('ask', zodSchemas.none, (_args, { elicit }) => askInSession(elicit));
+// These two only make the list as long as the others'.
+for (const name of ['ask', 'broadcast']) tool(name, zodSchemas.none, async () => '');
 server.addPrompt({
   name: 'trip',
   arguments: [{ name: 'city', required: true }],

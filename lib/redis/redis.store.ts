@@ -33,6 +33,7 @@ export class RedisMcpStore implements McpStore {
       throw new TypeError('RedisMcpStore takes an ioredis client for one server or for Sentinel');
   }
 
+  /** @internal */
   open(serverId: string, limits: SessionLimits): ServerStore {
     return new RedisServerStore(this.client, `${this.options.prefix ?? 'mcp'}:${serverId}`, limits);
   }

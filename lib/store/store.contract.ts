@@ -48,9 +48,10 @@ export interface ServerStore {
   close(): Promise<void>;
 }
 
-/** Where servers keep the state that outlives a request, and how their instances reach each other. */
+/** Where servers keep the state that outlives a request, and how their instances reach each other. `nest-mcp-server/redis` has one. */
 export interface McpStore {
   /** Whether other processes see the same state. */
   readonly isShared: boolean;
+  /** @internal */
   open(serverId: string, limits: SessionLimits): ServerStore;
 }
