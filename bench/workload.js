@@ -72,6 +72,10 @@ export const plainTools = [
     run: (args) => structured(work.export(args)),
   },
   { name: 'fail', input: zodSchemas.none, run: () => ({ ...text(FAILURE), isError: true }) },
-  ...fillers(8).map((name) => ({ name, input: zodSchemas.search, run: (args) => text(work.search(args)) })),
+  ...fillers(8).map((name) => ({
+    name,
+    input: zodSchemas.search.extend({}),
+    run: (args) => text(work.search(args)),
+  })),
   // A peer need not decide for each request what to hide.
 ].filter(({ name }) => !profile.filtered || name !== 'fail');

@@ -267,3 +267,7 @@ describe('forRootAsync', () => {
     ).toBe(404);
   });
 });
+
+it('says what to do when McpModule is imported without forRoot()', async () => {
+  expect(await bootError({ mcp: null, imports: [McpModule] })).toContain('Import McpModule.forRoot()');
+});

@@ -259,6 +259,7 @@ describe.each(CLIENTS)('tools, through the %s client', (kind) => {
     const result = await (await connect(kind, server.url)).call(name, args);
     expect(result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining(message) }] });
     expect(result.structuredContent).toBeUndefined();
+    expect(result.content[0].text).not.toContain('one of the following');
   });
 
   it.each([

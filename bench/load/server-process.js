@@ -11,6 +11,8 @@ export async function startServer(file, profile) {
   const command = [
     ...(isPinned ? ['taskset', '-c', '1'] : []),
     process.execPath,
+    // A server idles during the others' turns, and V8 would use the lull to throw its optimized code away.
+    '--no-memory-reducer',
     ...(process.env.SERVER_FLAGS?.split(' ') ?? []),
     fileURLToPath(new URL(`../servers/${file}.js`, import.meta.url)),
   ];

@@ -42,18 +42,27 @@ export interface Client {
 }
 
 /** Enough of a request that guards written for HTTP deny, rather than crash. */
-export function standInRequest(identity?: Partial<McpRequest>): McpRequest {
-  const request = {
-    method: 'POST',
-    url: '/',
-    query: {},
-    params: {},
-    body: {},
-    cookies: {},
-    socket: {},
-    headers: {},
-    ...identity,
-  };
-  const header = (name: string): unknown => (request.headers as IncomingHttpHeaders)[name.toLowerCase()];
-  return Object.defineProperties(request, { get: { value: header }, header: { value: header } });
+class StandInRequest implements McpRequest {
+  method = 'POST';
+  url = '/';
+  query = {};
+  params = {};
+  body = {};
+  cookies = {};
+  socket = {};
+  headers: IncomingHttpHeaders = {};
+
+  get(name: string): unknown {
+    return this.headers[name.toLowerCase()];
+  }
+
+  header(name: string): unknown {
+    return this.get(name);
+  }
+}
+
+export function standInRequest(identity: Partial<McpRequest>): McpRequest {
+  const request = Object.assign(new StandInRequest(), identity);
+  request.headers = { ...identity.headers };
+  return request;
 }

@@ -29,7 +29,7 @@ export interface Memory {
 
 export const emptyMemory = (): Memory => ({ round: 0, answers: {}, once: {} });
 
-export const slotOf = (key: string, request: InputRequest): string =>
+const slotOf = (key: string, request: InputRequest): string =>
   digest(JSON.stringify([key, request])).slice(0, 22);
 
 const NO_ANSWERS: Conversation['manualAnswers'] = new Map();
@@ -87,7 +87,7 @@ export abstract class BaseConversation implements Conversation {
     this.memory.answers[slot] = answer;
     if (this.isAnsweringStep && !this.memory.manualSlots?.includes(slot)) this.memory.manualSlots?.push(slot);
     // A copy, since the method may change it and the next round must find it as it was.
-    return structuredClone(answer);
+    return JSON.parse(JSON.stringify(answer)) as JsonObject;
   }
 
   awaitVisit(key: string, request: InputRequest): Promise<JsonObject> {

@@ -55,7 +55,7 @@ export async function explore(
   for (const invoker of invokers) await invoker.prepare();
 }
 
-export function attachCompleter(catalog: Catalog, options: CompleteOptions, completer: Invoker): Invoker {
+function attachCompleter(catalog: Catalog, options: CompleteOptions, completer: Invoker): Invoker {
   const { argument } = options;
   const [kind, key] =
     'prompt' in options

@@ -64,15 +64,16 @@ export class Findings {
       this.issues.filter(({ kind }) => kind === 'missing').map(({ path }) => pathText(path)),
     );
     // class-validator words again what the schema's `enum` has refused.
-    const restated = new Set(
+    const refused = new Set(
       this.issues
-        .filter(({ message }) => message.includes(' must be one of the following'))
+        .filter(({ message }) => message.startsWith('must be one of '))
         .map(({ path }) => pathText(path)),
     );
     const lines = new Set(
       this.issues
         .filter(
-          ({ message, path }) => !message.startsWith('must be one of ') || !restated.has(pathText(path)),
+          ({ message, path }) =>
+            !message.includes(' must be one of the following') || !refused.has(pathText(path)),
         )
         .filter(({ kind, path }) => kind !== 'constraint' || !missing.has(pathText(path)))
         .toSorted((a, b) => Number(b.kind === 'type') - Number(a.kind === 'type'))

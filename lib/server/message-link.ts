@@ -58,7 +58,7 @@ export class MessageLink {
     }
     const message = Array.isArray(body) ? undefined : readMessage(body, source);
     const channel = new LinkChannel(this.outlet, message);
-    const request = standInRequest({ ...this.identity, headers: { ...this.identity.headers } });
+    const request = standInRequest(this.identity);
     const replied = this.server
       .handle(body, { source, channel, request, auth: request.auth, link: this.link })
       .then((reply) => {

@@ -1,9 +1,18 @@
-import type { IncomingMessage, OutgoingHttpHeaders, Server, ServerResponse } from 'node:http';
-import { Readable } from 'node:stream';
+import type {
+  IncomingHttpHeaders,
+  IncomingMessage,
+  OutgoingHttpHeaders,
+  Server,
+  ServerResponse,
+} from 'node:http';
+
 import { ADMISSION, type GatedRequest } from '../gate.js';
 import type { Platform } from './platform.js';
 
-type FastifyRequest = GatedRequest & { raw: IncomingMessage };
+/** The headers that the app's own hooks have laid over the request. */
+const OVERLAY = Symbol('header overlay');
+
+type FastifyRequest = GatedRequest & { raw: IncomingMessage; [OVERLAY]?: IncomingHttpHeaders | null };
 
 interface FastifyReply {
   raw: ServerResponse;
@@ -18,23 +27,20 @@ interface FastifyInstance {
 
 type Done = (error?: null, payload?: unknown) => void;
 
-/** The gate has read the body, so Fastify's parser is given a token one, and its result is replaced. */
+const NO_BODY = { 'content-type': undefined, 'content-length': undefined, 'transfer-encoding': undefined };
+
+/** The gate has read the body, so Fastify's parser is shown a request without one. Its `headers` setter only overlays. */
 function preParsing(request: FastifyRequest, _reply: FastifyReply, payload: unknown, done: Done): void {
-  const admission = request[ADMISSION];
-  // Some clients put a content type on every request, and Fastify then insists on a body.
-  if (admission && !admission.source) delete request.raw.headers['content-type'];
-  if (!admission?.source) return done(null, payload);
-  const token = Object.assign(new Readable({ read() {} }), {
-    receivedEncodedLength: request.rawBody?.length,
-  });
-  token.push('0');
-  token.push(null);
-  done(null, token);
+  if (request[ADMISSION]) {
+    const { headers, raw } = request;
+    request[OVERLAY] = headers === raw.headers ? null : headers;
+    request.headers = { ...request[OVERLAY], ...NO_BODY };
+  }
+  done(null, payload);
 }
 
 function preValidation(request: FastifyRequest, _reply: FastifyReply, done: Done): void {
-  const admission = request[ADMISSION];
-  if (admission) request.body = admission.body;
+  if (request[ADMISSION]) request.headers = request[OVERLAY]!;
   done();
 }
 

@@ -8,7 +8,7 @@ import type { Field, ObjectModel } from './shape.js';
 const NO_OPTIONS = Object.freeze({});
 
 /** A `@Transform` that cannot read what the schema tells clients to send. */
-export class TransformMisfitError extends Error {
+class TransformMisfitError extends Error {
   constructor(model: ObjectModel, field: Field, cause?: unknown) {
     super(
       `The @Transform of ${model.name}.${field.property} cannot read a JSON ${field.shape.kind}. ` +
