@@ -13,6 +13,7 @@ import {
   ToolArgs,
 } from 'nest-mcp-server';
 import { catchError, of } from 'rxjs';
+import { WorkloadTools } from './apps/workload/tools.js';
 import { SECRET, sleep, startApp, until } from './support/app.js';
 import { accept } from './support/clients.js';
 import { stateless } from './support/wire.js';
@@ -335,4 +336,17 @@ describe('a continuation', () => {
       await other.client.call('suspended', {}, retry(await one.client.call('suspended'), BOTH)),
     ).toMatchObject(refusal('sticky routing'));
   });
+});
+
+it('opens a request state of format 1, with the answer that it holds', async () => {
+  // Sealed with a clock set to the year 2100.
+  const requestState =
+    'v1.8D58br30cA_FyoPWB3EYuoPvtV2cfudL9bdNtxrDf1UZcPZA736KlPvJupqWBeUXogIy9r_DZ9bjtb1ZHzLhTpBq6pY6z5VZL78uIAWZw2UdECCHdywcTeh0etle_Lj7Uwh4PQhaeYZ3u_yPed7_zHa5udtdtn_vYk0qtEa5tW9WJzvu2g_LqBdIcL3fXD8K9MpPw61T0YrE7B7LGJeecMzwxdMDDql11zBLog05K6_Jkr_C7BsjzGIR9Gi2IlU61pO7FM2zlDbsspxvdnG-4Q3LcIWAbqtQAbSSfTmNxP_y5dXXhdDnB2zji9kDsqgG-Y5_4OMumXyZmKzeUrpqKG1rkIXPO9ZbzXWKkbbqpbIyLOQK_Ag8lOvtLBm_3aSeMM9PkH8';
+  const { url } = await startApp({ mcp: { requestStateSecret: SECRET }, providers: [WorkloadTools] });
+  const reply = await stateless(url).call(
+    'ask',
+    { text: 't' },
+    { requestState, inputResponses: { second: accept({ word: '2' }) } },
+  );
+  expect(reply.text).toBe('t: 1, 2');
 });

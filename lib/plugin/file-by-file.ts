@@ -11,7 +11,9 @@ export function fileByFile(
 ): ts.TransformerFactory<ts.SourceFile> {
   const programOf = (file: ts.SourceFile): ts.Program => {
     const program = given?.();
-    if (program?.getSourceFile(file.fileName) === file) return program;
+    // With `isolatedModules`, ts-jest's program holds that one file.
+    if (program?.getSourceFile(file.fileName) === file && !program.getCompilerOptions().noResolve)
+      return program;
     if (shared?.getSourceFile(file.fileName)?.text !== file.text)
       shared = ts.createProgram([...fileNames, file.fileName], options);
     return shared;
