@@ -1,6 +1,6 @@
 // Usage: node bench/run.js [--paths regexp] [--contenders regexp] [--rounds n] [--slice ms] [--warm ms]
 // The results are printed, and kept in .build/bench for report.js.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { CONTENDERS } from './contenders.js';
@@ -138,8 +138,13 @@ try {
 } finally {
   await Promise.all([stopServers(), fixtures.close()]);
   mkdirSync('.build/bench', { recursive: true });
-  writeFileSync(
-    `.build/bench/node${parseInt(process.versions.node)}.json`,
-    JSON.stringify({ machine, rows }),
+  // A run of some paths replaces only their rows.
+  const file = `.build/bench/node${parseInt(process.versions.node)}.json`;
+  const known = [...rows, ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).rows : [])];
+  const merged = PATHS.flatMap(({ name }) =>
+    ['stateless', 'session'].flatMap(
+      (era) => known.find((row) => row.path === name && row.era === era) ?? [],
+    ),
   );
+  writeFileSync(file, JSON.stringify({ machine, rows: merged }));
 }

@@ -37,7 +37,10 @@ export class BenchClient {
 
   /** A server closes a connection that idles while the other contenders are measured. */
   connection(index = 0) {
-    if (this.#connections[index]?.isClosed ?? true) this.#connections[index] = new Connection(this.port);
+    if (this.#connections[index]?.isClosed ?? true) {
+      this.#connections[index]?.close();
+      this.#connections[index] = new Connection(this.port);
+    }
     return this.#connections[index];
   }
 

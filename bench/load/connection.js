@@ -1,10 +1,13 @@
 // A bare keep-alive HTTP/1.1 client, so that making the load costs less than serving it.
 import { connect } from 'node:net';
 
+const LONGEST_IDLE = 3000;
+
 export class Connection {
   #socket;
   #buffer = Buffer.alloc(0);
   #pending;
+  #usedAt = performance.now();
 
   constructor(port) {
     this.#socket = connect({ port, host: '127.0.0.1', noDelay: true });
@@ -14,7 +17,8 @@ export class Connection {
   }
 
   get isClosed() {
-    return !this.#socket.writable;
+    // A server may be closing an idle connection at this very moment.
+    return !this.#socket.writable || (!this.#pending && performance.now() - this.#usedAt > LONGEST_IDLE);
   }
 
   /** `onData` gets each piece of the body as it arrives. */
@@ -77,6 +81,7 @@ export class Connection {
 
   #finish({ resolve, head, pieces }) {
     this.#pending = undefined;
+    this.#usedAt = performance.now();
     if (/^connection: close/im.test(head)) this.#socket.destroy();
     resolve({
       status: Number(head.slice(9, 12)),
