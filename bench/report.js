@@ -96,8 +96,8 @@ const paths = table(
 
 function chart() {
   const bars = node24.rows.map((row) => ({ ...row, ...standing(row.results) })).filter(({ lead }) => lead);
-  const [left, step, perDoubling] = [270, 16, 60];
-  const x = (ratio) => left + perDoubling * (Math.log2(ratio) + 1);
+  const [left, step, perDoubling] = [230, 16, 60];
+  const x = (ratio) => left + perDoubling * (Math.log2(ratio) + 3);
   const height = bars.length * step + 60;
   const grid = [1, 2, 4, 8, 16, 32, 64].map(
     (ratio) =>
