@@ -1,4 +1,5 @@
 import { Call, type McpCallKind } from '../context/call.js';
+import type { Client } from '../context/exchange.js';
 import type { AmbientCall } from '../context/framework-types.js';
 import type { Work } from '../interactions/round-trips.js';
 import { refuseArguments } from '../invocation/argument-errors.js';
@@ -50,14 +51,9 @@ export class CallRunner {
     errand: Errand,
     admitted: (invocation: Invocation) => Promise<MethodResult>,
   ): Promise<MethodResult> {
-    const { kind, definition, input } = errand;
+    const { definition } = errand;
     this.access.requireScopes(definition, request.exchange);
-    const call = new Call(
-      request,
-      kind,
-      definition.info.name,
-      definition.invoker.plan.input.withDefaults(errand.args ?? input.value),
-    );
+    const call = callFor(request, errand);
     const untrack = request.era.track(request, call);
     try {
       return await this.supervise(call, definition.options.timeout, async () => {
@@ -98,6 +94,15 @@ export class CallRunner {
     await new Promise<void>((resolve) => (this.onIdle = resolve));
     clearTimeout(timer);
   }
+}
+
+export function callFor(client: Client, { kind, definition, input, args }: Errand): Call {
+  return new Call(
+    client,
+    kind,
+    definition.info.name,
+    definition.invoker.plan.input.withDefaults(args ?? input.value),
+  );
 }
 
 export function workOf(invocation: Invocation, { definition, input }: Errand, encode: Encoder): Work {

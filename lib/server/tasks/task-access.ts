@@ -1,5 +1,4 @@
 import { HttpStatus } from '@nestjs/common';
-import { Call } from '../../context/call.js';
 import { concludeFailure, describeError, statusOf } from '../../invocation/error-table.js';
 import { requireFeatures } from '../../protocol/client-features.js';
 import { digest } from '../../protocol/digest.js';
@@ -8,7 +7,7 @@ import { canonicalJson } from '../../protocol/json.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
 import { type Access, ANONYMOUS, CREDENTIAL_HEADER } from '../access.js';
-import type { CallRunner } from '../call-runner.js';
+import { callFor, type CallRunner } from '../call-runner.js';
 import type { ClientRequest } from '../client-request.js';
 import type { CallMethods } from '../methods/call.methods.js';
 import type { TaskRecords } from './task-records.js';
@@ -56,8 +55,7 @@ export class TaskAccess {
     if (owner === task.owner && credentials === task.credentials) return true;
     const order = await this.records.readOrder(task.taskId);
     if (!tool || !order) return false;
-    const { input } = this.calls.toolErrand(tool, order.arguments);
-    const call = new Call(request, 'tool', task.tool, tool.invoker.plan.input.withDefaults(input.value));
+    const call = callFor(request, this.calls.toolErrand(tool, order.arguments));
     try {
       await this.runner.supervise(call, tool.options.timeout, async () =>
         (await tool.invoker.open(call)).authorize(),

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Call } from '../../context/call.js';
 import type { Memory } from '../../interactions/base.conversation.js';
 import { Pause } from '../../interactions/replay.conversation.js';
 import { TaskConversation } from '../../interactions/task.conversation.js';
@@ -12,7 +11,7 @@ import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
 import { encodeToolResult } from '../../results/tool-results.js';
 import type { TaskJob } from '../../store/task-runner.contract.js';
-import { type CallRunner, workOf } from '../call-runner.js';
+import { callFor, type CallRunner, workOf } from '../call-runner.js';
 import { toWireError } from '../error-reply.js';
 import type { CallMethods } from '../methods/call.methods.js';
 import { TaskAttempt } from './task-attempt.js';
@@ -138,12 +137,7 @@ export class TaskWorker {
     const tool: ToolDefinition | undefined = this.catalog.get('tool', name);
     if (!tool) throw internalError(`The worker has no tool named ${name}`);
     const errand = this.calls.toolErrand(tool, order.arguments);
-    const call = new Call(
-      clientOf(order),
-      'tool',
-      name,
-      tool.invoker.plan.input.withDefaults(errand.input.value),
-    );
+    const call = callFor(clientOf(order), errand);
     attempt.call = call;
     call.onProgress = (done, total, message) =>
       attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`)));
