@@ -51,12 +51,14 @@ import { Progress, Tool } from 'nest-mcp-server';
 import { AppModule } from './app.module.js';
 import type { Forecast } from './forecast.js';
 @Injectable()
-export class Weather { ${firstExample('docs/compiler-plugin.md')} }
+export class Weather {
+${firstExample('docs/compiler-plugin.md')} }
 @Module({ imports: [AppModule], providers: [Weather] })
 export class RootModule {}`,
   'src/main.ts': `
 import { deepStrictEqual } from 'node:assert';
 import { NestFactory } from '@nestjs/core';
+import { McpTestClient } from 'nest-mcp-server/testing';
 import { RootModule } from './root.module.js';
 void NestFactory.create(RootModule, { logger: ['error'] }).then(async (app) => {
   await app.listen(0, '127.0.0.1');
@@ -68,6 +70,18 @@ void NestFactory.create(RootModule, { logger: ['error'] }).then(async (app) => {
   });
   const { result } = (await response.json()) as { result: { structuredContent: unknown } };
   deepStrictEqual(result.structuredContent, { city: 'Oslo', days: 3 });
+  const [forecast] = await (await McpTestClient.connect(app)).listTools();
+  deepStrictEqual(forecast.description, 'Get the forecast for a city.');
+  deepStrictEqual(forecast.inputSchema, {
+    type: 'object',
+    properties: {
+      city: { type: 'string', description: 'City name' },
+      days: { type: 'number', default: 3 },
+      unit: { type: 'string', enum: ['celsius', 'fahrenheit'] },
+    },
+    required: ['city'],
+    additionalProperties: false,
+  });
   await app.close();
 });`,
   'src/app.spec.ts': `
