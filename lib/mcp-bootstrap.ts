@@ -13,7 +13,7 @@ import { HttpEndpoint, mountedMiddlewareOf } from './http/http-endpoint.js';
 import { Enhancers } from './invocation/enhancers.js';
 import { logger } from './invocation/internal-errors.js';
 import { McpServers } from './mcp-core.module.js';
-import { ProblemList } from './protocol/exceptions.js';
+import { ProblemList } from './protocol/definition-errors.js';
 import { DefinitionCompiler } from './registry/definition-compiler.js';
 import { explore } from './registry/explorer.js';
 import { McpRegistry } from './registry/mcp-registry.js';

@@ -1,4 +1,5 @@
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest } from '../protocol/wire-types.js';
 
 /** How one call reaches its client with a question. Each strategy in `interactions/` is one of these. */

@@ -1,4 +1,4 @@
-import type { MaybePromise } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import { ClientAsker } from './client-asker.js';
 import type { InteractionAnswer, InteractionRequest } from './question-types.js';
 import { batchQuestions } from './questions.js';

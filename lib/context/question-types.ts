@@ -1,4 +1,5 @@
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { Root, SamplingContent, SamplingMessage } from '../protocol/wire-types.js';
 import type { SchemaSource } from '../schema/value-options.js';
 

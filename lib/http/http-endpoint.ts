@@ -1,12 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter, ApplicationConfig } from '@nestjs/core';
 import { logFailure } from '../invocation/internal-errors.js';
-import { invalidRequest } from '../protocol/exceptions.js';
+import { readMessages } from '../protocol/messages.js';
+import { invalidRequest } from '../protocol/protocol-errors.js';
 import type { MountedMiddleware } from '../registry/routes/middleware-coverage.js';
 import { endpointAddress, type RouteAddress } from '../registry/routes/route-address.js';
 import type { Delivery, Reply } from '../server/client-request.js';
 import { errorReply } from '../server/error-reply.js';
 import type { McpServer } from '../server/mcp-server.js';
+import { Roster } from '../store/roster.js';
 import { acceptanceOf } from './accept.js';
 import { ADMISSION, Gate, type GatedRequest } from './gate.js';
 import { HttpChannel } from './http-channel.js';
@@ -26,7 +28,7 @@ export const mountedMiddlewareOf = (adapter: AbstractHttpAdapter): MountedMiddle
 /** Streamable HTTP for one server. */
 export class HttpEndpoint implements Front {
   private readonly gate: Gate;
-  private readonly open = new Set<HttpChannel>();
+  private readonly open = new Roster<HttpChannel>();
   private platform: Platform | undefined;
   private resolved: RouteAddress | undefined;
   private ticker: NodeJS.Timeout | undefined;
@@ -55,7 +57,7 @@ export class HttpEndpoint implements Front {
   }
 
   /** Takes over the response and returns at once, so that a global timeout interceptor does not cut a stream. */
-  serve(request: GatedRequest, frameworkResponse: unknown): void {
+  serve(request: GatedRequest, frameworkResponse: unknown, hasOwnInterceptors: boolean): void {
     const [raw, response] = this.platform!.takeOver(request, frameworkResponse);
     const respond = (): void =>
       void this.respond(request, raw, response).catch((error: unknown) => {
@@ -63,7 +65,10 @@ export class HttpEndpoint implements Front {
         response.destroy();
       });
     // An interceptor may set headers when the handler has returned, so they must not have been sent by then.
-    if (this.config.getGlobalInterceptors().length + this.config.getGlobalRequestInterceptors().length > 0)
+    if (
+      hasOwnInterceptors ||
+      this.config.getGlobalInterceptors().length + this.config.getGlobalRequestInterceptors().length > 0
+    )
       setImmediate(respond);
     else respond();
   }
@@ -114,18 +119,18 @@ export class HttpEndpoint implements Front {
     const accepts = acceptanceOf(headers.accept);
     const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes);
     const delivery: Delivery = { source, channel, request, auth, headers, response };
-    this.open.add(channel);
+    const leave = this.open.add(channel);
     let reply: Reply;
     try {
       if (!accepts.json && !accepts.stream && raw.method === 'POST')
         throw invalidRequest('Accept must allow application/json or text/event-stream', 406);
       reply = await (raw.method === 'POST'
-        ? this.server.handle(admission.body, delivery)
+        ? this.server.handle(readMessages(admission.body, source), delivery)
         : this.serveSession(raw, delivery, channel));
     } catch (error) {
       reply = errorReply(undefined, error);
     }
-    this.open.delete(channel);
+    leave();
     const replyHeaders = this.gate.headersFor(reply, raw);
     if (reply.status === 405)
       replyHeaders.Allow = this.server.sessionEra.issuesSessions ? ALLOWED_METHODS : 'POST, OPTIONS';
@@ -153,6 +158,6 @@ export class HttpEndpoint implements Front {
   }
 
   private tick(): void {
-    for (const channel of this.open) channel.keepAlive();
+    for (const channel of this.open.members()) channel.keepAlive();
   }
 }

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import getRawBody from 'raw-body';
-import { invalidRequest } from '../protocol/exceptions.js';
 import { tooLarge } from '../protocol/messages.js';
+import { invalidRequest } from '../protocol/protocol-errors.js';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const LONGEST_DISCARD = 5000;

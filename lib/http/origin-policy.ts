@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Settings } from '../options/settings.js';
-import { invalidRequest } from '../protocol/exceptions.js';
 import { quote } from '../protocol/json.js';
+import { invalidRequest } from '../protocol/protocol-errors.js';
 
 export const ALLOWED_METHODS = 'GET, POST, DELETE, OPTIONS';
 const LOOPBACK = /^https?:\/\/(([a-z\d-]+\.)*localhost|127(\.\d{1,3}){3}|\[::1\])(:\d{1,5})?$/;

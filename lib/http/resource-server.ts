@@ -3,7 +3,7 @@ import { statusOf } from '../invocation/error-table.js';
 import { logFailure } from '../invocation/internal-errors.js';
 import type { McpAuthInfo } from '../options/auth-options.js';
 import { type AuthSettings, DEFAULT_SERVER_ID, type Settings } from '../options/settings.js';
-import { InsufficientScopeError, invalidRequest, unavailable } from '../protocol/exceptions.js';
+import { InsufficientScopeError, invalidRequest, unavailable } from '../protocol/protocol-errors.js';
 import type { Reply } from '../server/client-request.js';
 
 const WELL_KNOWN = '/.well-known/oauth-protected-resource';

@@ -6,13 +6,15 @@ import { requireFeatures } from '../protocol/client-features.js';
 import { digest, randomId } from '../protocol/digest.js';
 import {
   InputRequiredException,
+  isInputRequired,
   type ManualStep,
   McpErrorCode,
-  ProtocolError,
   ToolCallException,
   UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject, type MaybePromise, setOwn } from '../protocol/json.js';
+import { getOwn, type JsonObject, setOwn } from '../protocol/json.js';
+import { after, type MaybePromise, recover } from '../protocol/maybe-promise.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 
 /** What a call remembers from one run of its method to the next. It is plain JSON. */
@@ -26,6 +28,9 @@ export interface Memory {
   /** The slots that the manual step has filled. */
   manualSlots?: string[];
 }
+
+/** One run of the method, with its result encoded. */
+export type Run = () => MaybePromise<MethodResult>;
 
 export const emptyMemory = (): Memory => ({ round: 0, answers: {}, once: {} });
 
@@ -115,22 +120,19 @@ export abstract class BaseConversation implements Conversation {
   }
 
   /** Runs the method, and again after each manual step that it throws. */
-  protected async drive(run: () => Promise<MethodResult>): Promise<MethodResult> {
-    for (;;) {
-      if (this.memory.manual) await this.answerStep(this.memory.manual);
-      try {
-        return await run();
-      } catch (error) {
-        if (this.isPaused) throw error;
-        if (error instanceof UrlElicitationRequiredException)
-          await this.beginStep(await this.requireVisits(error));
-        else if (error instanceof InputRequiredException && error.step) await this.beginStep(error.step);
-        else throw error;
-      }
-    }
+  protected drive(run: Run): MaybePromise<MethodResult> {
+    const { manual } = this.memory;
+    return after(manual && this.answerStep(manual), () =>
+      recover(run, (error) => {
+        if (this.isPaused || !isInputRequired(error)) throw error;
+        return this.beginStep(error).then(() => this.drive(run));
+      }),
+    );
   }
 
-  private async beginStep(step: ManualStep): Promise<void> {
+  private async beginStep(pause: InputRequiredException | UrlElicitationRequiredException): Promise<void> {
+    const step = pause instanceof InputRequiredException ? pause.step : this.requireVisits(pause);
+    if (!step) throw pause;
     // The same question in a new step wants a new answer.
     for (const slot of this.memory.manualSlots ?? []) delete this.memory.answers[slot];
     this.memory.manual = step;
@@ -159,7 +161,7 @@ export abstract class BaseConversation implements Conversation {
     this.countRound();
   }
 
-  protected async requireVisits({ elicitations }: UrlElicitationRequiredException): Promise<ManualStep> {
+  protected requireVisits({ elicitations }: UrlElicitationRequiredException): ManualStep {
     const requests = elicitations.map(({ message, url, elicitationId }) => [
       elicitationId,
       urlRequest(this.call, message, url, elicitationId),

@@ -2,8 +2,9 @@ import type { Call } from '../context/call.js';
 import type { Client } from '../context/exchange.js';
 import { readAnswer } from '../protocol/answers.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
-import { BaseConversation } from './base.conversation.js';
+import { BaseConversation, type Run } from './base.conversation.js';
 import { Pause } from './replay.conversation.js';
 
 interface OpenQuestion {
@@ -17,7 +18,7 @@ interface OpenQuestion {
 export class ContinuationConversation extends BaseConversation {
   readonly isLive: boolean = false;
   private readonly open = new Map<string, OpenQuestion>();
-  private outcome: Promise<MethodResult> | undefined;
+  private outcome: MaybePromise<MethodResult> | undefined;
   private wake: (() => void) | undefined;
 
   /** `reserve` throws if no more calls may be suspended. */
@@ -37,7 +38,7 @@ export class ContinuationConversation extends BaseConversation {
     return this.open.size > 0;
   }
 
-  start(run: () => Promise<MethodResult>): Promise<MethodResult | Pause> {
+  async start(run: Run): Promise<MethodResult | Pause> {
     this.outcome = this.call.race(this.drive(run));
     return this.finishRound();
   }

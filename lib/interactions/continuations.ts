@@ -1,8 +1,10 @@
 import type { Call } from '../context/call.js';
 import type { Settings } from '../options/settings.js';
-import { invalidParams, McpErrorCode, ProtocolError, ToolCallException } from '../protocol/exceptions.js';
+import { McpErrorCode, ToolCallException } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
+import { invalidParams, ProtocolError } from '../protocol/protocol-errors.js';
 import type { MethodResult } from '../protocol/wire-types.js';
+import type { Run } from './base.conversation.js';
 import { ContinuationConversation } from './continuation.conversation.js';
 import { Pause } from './replay.conversation.js';
 
@@ -36,7 +38,7 @@ export class Continuations {
     return this.entries.size;
   }
 
-  start(call: Call, run: () => Promise<MethodResult>): Promise<MethodResult | Suspension> {
+  start(call: Call, run: Run): Promise<MethodResult | Suspension> {
     const conversation = new ContinuationConversation(call, this.settings.maxRounds, (asking) =>
       this.reserve(asking),
     );

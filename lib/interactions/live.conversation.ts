@@ -4,14 +4,15 @@ import { requireFeatures } from '../protocol/client-features.js';
 import {
   type ManualStep,
   McpErrorCode,
-  ProtocolError,
   ToolCallException,
   type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
+import { after, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import { type IncomingResponse, notificationMessage } from '../protocol/messages.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
-import { BaseConversation } from './base.conversation.js';
+import { BaseConversation, type Run } from './base.conversation.js';
 
 /** How answers find their way back to a waiting call. The function that each returns ends the wait. */
 export interface Switchboard {
@@ -47,13 +48,15 @@ export class LiveConversation extends BaseConversation {
     this.isLive = this.canAsk = call.client.sessionId !== undefined && call.client.exchange.channel.canStream;
   }
 
-  async conduct(run: () => Promise<MethodResult>): Promise<MethodResult> {
-    try {
-      return await this.drive(run);
-    } finally {
-      if (this.waits) this.endWaits(new ToolCallException('The call is over'));
-      if (this.visits) await this.handOverVisits(this.visits);
-    }
+  conduct(run: Run): MaybePromise<MethodResult> {
+    return settle(
+      () => this.drive(run),
+      (result) => after(this.end(), () => result),
+      (error) =>
+        after(this.end(), () => {
+          throw error;
+        }),
+    );
   }
 
   protected obtain(_key: string, { method, params }: InputRequest): Promise<unknown> {
@@ -98,10 +101,7 @@ export class LiveConversation extends BaseConversation {
     return { action: 'accept' };
   }
 
-  protected override async requireVisits({
-    elicitations,
-    message,
-  }: UrlElicitationRequiredException): Promise<ManualStep> {
+  protected override requireVisits({ elicitations, message }: UrlElicitationRequiredException): ManualStep {
     requireFeatures(this.call.client, ['elicitation.url']);
     const pages = elicitations.map(
       (page) => urlRequest(this.call, page.message, page.url, page.elicitationId).params,
@@ -144,6 +144,11 @@ export class LiveConversation extends BaseConversation {
     // A lost stream does not cancel a session's call, but no result could follow an answer.
     this.call.client.exchange.channel.onClose(() => this.endWaits(disconnected()));
     return this.waits;
+  }
+
+  private end(): Promise<void> | undefined {
+    if (this.waits?.size) this.endWaits(new ToolCallException('The call is over'));
+    return this.visits && this.handOverVisits(this.visits);
   }
 
   private endWaits(reason: Error): void {

@@ -1,9 +1,10 @@
 import type { Call } from '../context/call.js';
 import { readAnswer } from '../protocol/answers.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject, type MaybePromise } from '../protocol/json.js';
+import { getOwn, type JsonObject } from '../protocol/json.js';
+import { type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
-import { BaseConversation, type Memory } from './base.conversation.js';
+import { BaseConversation, type Memory, type Run } from './base.conversation.js';
 
 /** The questions of one round, by key: enough to recognize their answers. */
 export type Asked = Record<string, { slot: string; method: InputRequest['method'] }>;
@@ -49,20 +50,25 @@ export class ReplayConversation extends BaseConversation {
     super(call, maxRounds, memory);
   }
 
-  async conduct(run: () => Promise<MethodResult>): Promise<MethodResult | Pause> {
-    try {
-      const result = await this.drive(run);
-      if (!this.isPaused) return result;
-    } catch (error) {
-      if (!this.isPaused) throw error;
-    }
+  conduct(run: Run): MaybePromise<MethodResult | Pause> {
+    return settle<MethodResult, MethodResult | Pause>(
+      () => this.drive(run),
+      (result) => (this.isPaused ? this.endRound() : result),
+      (error) => {
+        if (this.isPaused) return this.endRound();
+        throw error;
+      },
+    );
+  }
+
+  private async endRound(): Promise<Pause> {
     if (this.call.hasReturned) {
       throw new Error(
         'The method caught the pause of a question and returned. It may have acted already, so it is not replayed. ' +
           "Rethrow when isInputRequired(error), or use mrtrMode: 'continuation'.",
       );
     }
-    await Promise.allSettled(this.steps?.values() ?? []);
+    if (this.steps) await Promise.allSettled(this.steps.values());
     this.countRound();
     return Pause.of(this.open ?? []);
   }

@@ -2,8 +2,9 @@ import type { Call } from '../context/call.js';
 import type { MrtrMode } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { randomId } from '../protocol/digest.js';
-import { invalidParams } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
+import { after, type MaybePromise } from '../protocol/maybe-promise.js';
+import { invalidParams } from '../protocol/protocol-errors.js';
 import type { MethodResult } from '../protocol/wire-types.js';
 import type { ServerStore } from '../store/store.contract.js';
 import { emptyMemory, type Memory } from './base.conversation.js';
@@ -13,10 +14,10 @@ import { StateSeal } from './state-seal.js';
 
 /** A method that guards have let through. */
 export interface Work {
-  validate(): Promise<void> | undefined;
+  validate(): MaybePromise<void>;
   /** The part of validation that otherwise waits for `run`. */
   rehearse(): Promise<void>;
-  run(): Promise<MethodResult>;
+  run(): MaybePromise<MethodResult>;
 }
 
 /** One request of a call that may take several. */
@@ -33,6 +34,9 @@ export interface Round {
 /** What a request state holds, in format 1. */
 type State = { readonly id: string; readonly expiresAt: number } & StateBody;
 type StateBody = { readonly memory: Memory; readonly asked: Asked } | { readonly ticket: ContinuationTicket };
+
+type Paused = { readonly pause: Pause } & StateBody;
+type Outcome = MethodResult | Paused;
 
 /** Carries a call of a stateless client from round to round. */
 export class RoundTrips {
@@ -51,49 +55,68 @@ export class RoundTrips {
     this.seal = new StateSeal(settings.requestStateSecret);
   }
 
-  async conduct(call: Call, round: Round, work: Work): Promise<MethodResult> {
+  conduct(call: Call, round: Round, work: Work): MaybePromise<MethodResult> {
     const { requestState } = round.params;
     const responses = round.params.inputResponses ?? undefined;
     if (responses !== undefined && !isJsonObject(responses))
       throw invalidParams('inputResponses must be an object');
     const binding = requestState == null ? undefined : round.binding();
     const state = binding === undefined ? undefined : this.open(requestState, binding);
-    const pauseWith = (pause: Pause, body: StateBody): MethodResult =>
-      this.inputRequired(pause, body, binding ?? round.binding());
-    const conclude = (outcome: MethodResult | Suspension): MethodResult =>
-      'ticket' in outcome ? pauseWith(outcome.pause, { ticket: outcome.ticket }) : outcome;
 
-    if (state && 'ticket' in state) return conclude(await this.resume(state.ticket, call, responses ?? {}));
-    if (state) remember(state.memory, state.asked, responses ?? {});
-    const validation = work.validate();
-    if (validation) await validation;
-    if (!state && round.mode === 'continuation')
-      return conclude(await this.continuations.start(call, work.run));
+    const outcome = state
+      ? this.proceed(call, round, work, state, responses ?? {})
+      : after(work.validate(), () => this.begin(call, round, work, responses));
+    return after(outcome, (found) =>
+      'pause' in found ? this.inputRequired(found, binding ?? round.binding()) : found,
+    );
+  }
+
+  private begin(
+    call: Call,
+    round: Round,
+    work: Work,
+    volunteered: JsonObject | undefined,
+  ): MaybePromise<Outcome> {
+    return round.mode === 'continuation'
+      ? this.continuations.start(call, work.run)
+      : this.replay(call, round, work, emptyMemory(), volunteered);
+  }
+
+  private async proceed(
+    call: Call,
+    round: Round,
+    work: Work,
+    state: State,
+    responses: JsonObject,
+  ): Promise<Outcome> {
+    if ('ticket' in state) return this.resume(state.ticket, call, responses);
+    remember(state.memory, state.asked, responses);
+    await work.validate();
     if (
-      state &&
       !round.isRepeatable &&
       !(await this.store.claim(`state:${state.id}`, '', state.expiresAt - Date.now()))
-    ) {
+    )
       throw invalidParams('requestState has been used already');
-    }
-    const { task } = round;
-    if (task && !task.isManual) {
-      await work.rehearse();
-      return task.create(state?.memory ?? emptyMemory());
-    }
-    const conversation = new ReplayConversation(
-      call,
-      this.settings.maxRounds,
-      state?.memory,
-      state ? undefined : responses,
-    );
+    return this.replay(call, round, work, state.memory);
+  }
+
+  private replay(
+    call: Call,
+    { task }: Round,
+    work: Work,
+    memory: Memory,
+    volunteered?: JsonObject,
+  ): MaybePromise<Outcome> {
+    if (task && !task.isManual) return work.rehearse().then(() => task.create(memory));
+    const conversation = new ReplayConversation(call, this.settings.maxRounds, memory, volunteered);
     conversation.canBecomeTask = task !== undefined;
-    const outcome = await conversation.conduct(work.run);
-    if (!(outcome instanceof Pause)) return outcome;
-    const { memory, wantsTask } = conversation;
-    return task && wantsTask && Object.keys(outcome.asked).length === 0
-      ? task.create(memory)
-      : pauseWith(outcome, { memory, asked: outcome.asked });
+    return after(conversation.conduct(work.run), (outcome): MaybePromise<Outcome> => {
+      if (!(outcome instanceof Pause)) return outcome;
+      const { asked } = outcome;
+      return task && conversation.wantsTask && Object.keys(asked).length === 0
+        ? task.create(memory)
+        : { pause: outcome, memory, asked };
+    });
   }
 
   private open(sealed: unknown, binding: string): State {
@@ -102,7 +125,7 @@ export class RoundTrips {
     return state;
   }
 
-  private inputRequired({ requests }: Pause, body: StateBody, binding: string): MethodResult {
+  private inputRequired({ pause: { requests }, ...body }: Paused, binding: string): MethodResult {
     const state: State = { id: randomId(), expiresAt: Date.now() + this.settings.requestStateTtl, ...body };
     const inputRequests = Object.keys(requests).length > 0 ? requests : undefined;
     return {

@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
-import { invalidParams, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
 import { LIMITS } from '../protocol/limits.js';
+import { invalidParams, ProtocolError } from '../protocol/protocol-errors.js';
 
 /** Format 1: `v1.` and the base64url of nonce, ciphertext and tag. The plaintext is JSON. */
 const PREFIX = 'v1.';

@@ -1,5 +1,5 @@
 import type { Call } from '../context/call.js';
-import type { MaybePromise } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { Memory } from './base.conversation.js';
 import { ReplayConversation } from './replay.conversation.js';
 

@@ -1,4 +1,5 @@
-import { invalidParams, ToolCallException } from '../protocol/exceptions.js';
+import { ToolCallException } from '../protocol/exceptions.js';
+import { invalidParams } from '../protocol/protocol-errors.js';
 import type { Findings } from '../schema/findings.js';
 
 /** A contradicted type is a protocol error. The rest is for the model to correct, so a tool returns it as a result. */

@@ -1,7 +1,8 @@
 import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import { catchError, type Observable, throwError } from 'rxjs';
 import type { WrapBusinessErrorOptions } from '../decorators/definition-options.js';
-import { isControlFlow, ToolCallException } from '../protocol/exceptions.js';
+import { ToolCallException } from '../protocol/exceptions.js';
+import { isControlFlow } from '../protocol/protocol-errors.js';
 import { describeError } from './error-table.js';
 
 /** What `@WrapBusinessError` adds, as the innermost interceptor of an MCP call. */

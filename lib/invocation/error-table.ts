@@ -4,11 +4,10 @@ import {
   CallCancelledException,
   McpErrorCode,
   McpException,
-  ProtocolError,
-  resourceNotFound,
   ToolCallException,
 } from '../protocol/exceptions.js';
 import { isJsonObject } from '../protocol/json.js';
+import { ProtocolError, resourceNotFound } from '../protocol/protocol-errors.js';
 import type { MethodResult } from '../protocol/wire-types.js';
 import { toolError } from '../results/tool-results.js';
 import { toJsonValue } from '../schema/json-value.js';

@@ -1,6 +1,7 @@
 import { Logger } from '@nestjs/common';
 import { randomId } from '../protocol/digest.js';
-import { McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
 
 export const logger = new Logger('McpModule');
 

@@ -9,14 +9,9 @@ import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-hos
 import { isObservable, type Observable, tap } from 'rxjs';
 import type { Call } from '../context/call.js';
 import type { McpRequest } from '../options/module-options.js';
-import {
-  invalidRequest,
-  isControlFlow,
-  isInputRequired,
-  McpException,
-  ToolCallException,
-} from '../protocol/exceptions.js';
-import { isThenable } from '../protocol/json.js';
+import { isInputRequired, McpException, ToolCallException } from '../protocol/exceptions.js';
+import { after, isThenable, type MaybePromise, settle } from '../protocol/maybe-promise.js';
+import { invalidRequest, isControlFlow } from '../protocol/protocol-errors.js';
 import { isToolResult } from '../results/content.js';
 import { NOT_CALLED, type Returned } from '../results/envelope.js';
 import type { Chain, NestParts } from './enhancers.js';
@@ -43,11 +38,24 @@ export class Invocation implements CallScope {
     private readonly nest: NestParts,
   ) {}
 
-  get isGuarded(): boolean {
-    return this.chain.guards.length > 0;
+  /** Fails if a guard denies the call. */
+  authorize(): Promise<void> | undefined {
+    return this.chain.guards.length > 0 ? this.runGuards() : undefined;
   }
 
-  async authorize(): Promise<void> {
+  run(): MaybePromise<Returned> {
+    this.interruption = undefined;
+    return settle(
+      () => this.intercept(),
+      (value) => {
+        if (this.interruption) throw this.interruption;
+        return { value, original: this.original };
+      },
+      (thrown) => this.fail(thrown),
+    );
+  }
+
+  private async runGuards(): Promise<void> {
     const { guards, instance } = this.chain;
     try {
       if (
@@ -74,30 +82,29 @@ export class Invocation implements CallScope {
     }
   }
 
-  async run(): Promise<Returned> {
+  private intercept(): MaybePromise<unknown> {
     const { interceptors, instance } = this.chain;
-    this.interruption = undefined;
-    try {
-      let value = await (interceptors.length === 0
+    const outcome =
+      interceptors.length === 0
         ? this.callMethod()
         : this.nest.interceptorsConsumer.intercept(
             interceptors,
             this.argumentsForNest(),
             instance,
             this.host.method,
-            () => this.callMethod(),
+            async () => this.callMethod(),
             CONTEXT_TYPE,
-          ));
-      if (isObservable(value)) value = await this.lastValueOf(value);
-      if (this.interruption) throw this.interruption;
-      return { value, original: this.original };
-    } catch (thrown) {
-      if (this.interruption || this.call.abortReason || this.call.conversation?.isPaused)
-        throw this.interruption ?? thrown;
-      const { error = thrown, result } = await this.filter(thrown);
+          );
+    return after(outcome, (value) => (isObservable(value) ? this.lastValueOf(value) : value));
+  }
+
+  private fail(thrown: unknown): Promise<Returned> {
+    const isInterrupted = this.interruption || this.call.abortReason || this.call.conversation?.isPaused;
+    if (isInterrupted || this.chain.filters.length === 0) throw this.interruption ?? thrown;
+    return this.filter(thrown).then(({ error = thrown, result }) => {
       if (result) return { value: result, original: result };
       throw error;
-    }
+    });
   }
 
   /** Validates the parameters that are validated by way of their pipes, as those of a route are. */
@@ -110,25 +117,30 @@ export class Invocation implements CallScope {
     return this.contextOver(this.argumentsForNest());
   }
 
-  private async callMethod(): Promise<unknown> {
+  /** `args` are those of the parameters that are bound already. */
+  private callMethod(args: unknown[] = []): MaybePromise<unknown> {
     const { instance, pipes } = this.chain;
-    const args: unknown[] = [];
-    for (const parameter of this.parameters) {
+    while (args.length < this.parameters.length) {
+      const parameter = this.parameters[args.length]!;
       const applied = pipes[args.length]!;
       const value =
         applied.length > 0 || parameter.validate ? this.pipe(parameter, applied) : parameter.read(this);
-      args.push(isThenable(value) ? await value : value);
+      if (isThenable(value)) return after(value, (bound) => this.callMethod([...args, bound]));
+      args.push(value);
     }
     if (this.call.abortReason) throw this.call.abortReason;
-    try {
-      const result = await (instance as Record<string, MethodHost['method']>)[this.host.methodName]!(...args);
-      if (isObservable(result)) return this.observe(result);
-      this.call.hasReturned = true;
-      return (this.original = result);
-    } catch (error) {
-      this.noteFailure(error);
-      throw error;
-    }
+    return settle(
+      () => (instance as Record<string, MethodHost['method']>)[this.host.methodName]!(...args),
+      (result) => {
+        if (isObservable(result)) return this.observe(result);
+        this.call.hasReturned = true;
+        return (this.original = result);
+      },
+      (error) => {
+        this.noteFailure(error);
+        throw error;
+      },
+    );
   }
 
   private async pipe(parameter: Parameter, pipes: readonly PipeTransform[]): Promise<unknown> {

@@ -1,6 +1,6 @@
 import type { Call } from '../context/call.js';
 import type { McpRequest } from '../options/module-options.js';
-import type { MaybePromise } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { Chain, Enhancers } from './enhancers.js';
 import { Invocation } from './invocation.js';
 import type { MethodHost } from './method-host.js';

@@ -3,7 +3,7 @@ import { ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import type { PipeReference } from '../decorators/metadata.js';
-import { DefinitionError } from '../protocol/exceptions.js';
+import { DefinitionError } from '../protocol/definition-errors.js';
 import type { MethodHost } from './method-host.js';
 import type { Parameter } from './parameter.js';
 

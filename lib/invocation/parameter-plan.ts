@@ -2,7 +2,7 @@ import { type PipeTransform, type Type, ValidationPipe } from '@nestjs/common';
 import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
-import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
 import { argumentField, withInitial } from '../schema/dto/argument-field.js';
 import type { Evidence } from '../schema/dto/value-shape.js';

@@ -1,4 +1,5 @@
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 
 /** What a verified access token says about the caller. */
 export interface McpAuthInfo {

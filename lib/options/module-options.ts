@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Type } from '@nestjs/common';
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { CacheScope, DefinitionKind, Icon, ToolAnnotations } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';

@@ -1,4 +1,4 @@
-import { DefinitionError } from '../protocol/exceptions.js';
+import { DefinitionError } from '../protocol/definition-errors.js';
 
 /** Turns what the user gave into the setting, or says what was expected. */
 export type Reader<T> = (value: unknown) => T;

@@ -1,4 +1,4 @@
-import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import { PROTOCOL_VERSIONS, type ProtocolVersion } from '../protocol/revisions.js';
 import type { Icon } from '../protocol/wire-types.js';

@@ -12,6 +12,7 @@ import {
 } from '@opentelemetry/api';
 import { digest } from '../protocol/digest.js';
 import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { IncomingRequest, WireError } from '../protocol/messages.js';
 import { META, REVISIONS } from '../protocol/revisions.js';
 import { type Delivery, metaOf, type Reply } from '../server/client-request.js';
@@ -53,7 +54,11 @@ export class RequestTelemetry {
     });
   }
 
-  async observe(request: IncomingRequest, delivery: Delivery, serve: () => Promise<Reply>): Promise<Reply> {
+  async observe(
+    request: IncomingRequest,
+    delivery: Delivery,
+    serve: () => MaybePromise<Reply>,
+  ): Promise<Reply> {
     const startedAt = performance.now();
     const { name, attributes } = this.describe(request, delivery);
     const transportSpan = trace.getActiveSpan();

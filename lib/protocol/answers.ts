@@ -1,5 +1,5 @@
-import { invalidParams } from './exceptions.js';
 import { isJsonObject, type JsonObject } from './json.js';
+import { invalidParams } from './protocol-errors.js';
 import type { InputRequest } from './wire-types.js';
 
 type Method = InputRequest['method'];

@@ -1,4 +1,4 @@
-import { MissingCapabilityError } from './exceptions.js';
+import { MissingCapabilityError } from './protocol-errors.js';
 import type { Revision } from './revisions.js';
 import type { ClientCapabilities } from './wire-types.js';
 

@@ -1,5 +1,4 @@
-import { quote } from './json.js';
-import type { ClientCapabilities, InputRequest } from './wire-types.js';
+import type { InputRequest } from './wire-types.js';
 
 /** The JSON-RPC error codes that MCP uses. */
 export const McpErrorCode = {
@@ -32,57 +31,6 @@ export class McpException extends Error {
     super(message);
   }
 }
-
-/** An error of the module's own, which filters and `@WrapBusinessError` leave alone. */
-export class ProtocolError extends McpException {
-  constructor(
-    code: number,
-    message: string,
-    readonly status: number = 200,
-    data?: unknown,
-  ) {
-    super(code, message, data);
-  }
-}
-
-export class MissingCapabilityError extends ProtocolError {
-  constructor(feature: string, requiredCapabilities: ClientCapabilities) {
-    super(
-      McpErrorCode.MissingClientCapability,
-      `This request needs ${feature}, which the client does not support`,
-      400,
-      {
-        requiredCapabilities,
-      },
-    );
-  }
-}
-
-export class InsufficientScopeError extends ProtocolError {
-  constructor(readonly scopes: readonly string[]) {
-    super(McpErrorCode.InvalidRequest, `Insufficient scope: this request needs ${scopes.join(', ')}`, 403);
-  }
-}
-
-export const invalidParams = (message: string, status?: number): ProtocolError =>
-  new ProtocolError(McpErrorCode.InvalidParams, message, status);
-
-export const invalidRequest = (message: string, status = 400): ProtocolError =>
-  new ProtocolError(McpErrorCode.InvalidRequest, message, status);
-
-export const unavailable = (message: string): ProtocolError =>
-  new ProtocolError(McpErrorCode.InternalError, message, 503);
-
-export const isOutage = (error: unknown): boolean => error instanceof ProtocolError && error.status === 503;
-
-export const batchesRefused = (): ProtocolError =>
-  invalidRequest('Only protocol version 2025-03-26 has batches; send one message at a time');
-
-export const methodNotFound = (method: string, status?: number): ProtocolError =>
-  new ProtocolError(McpErrorCode.MethodNotFound, `Method not found: ${quote(method)}`, status);
-
-export const resourceNotFound = (uri: string): ProtocolError =>
-  new ProtocolError(McpErrorCode.ResourceNotFound, `Resource not found: ${quote(uri)}`, 200, { uri });
 
 /** The reason of `Cancellation.signal` when the client gave up on the call. */
 export class CallCancelledException extends Error {
@@ -137,52 +85,4 @@ export function isInputRequired(
   error: unknown,
 ): error is InputRequiredException | UrlElicitationRequiredException {
   return error instanceof InputRequiredException || error instanceof UrlElicitationRequiredException;
-}
-
-/** True for what steers the protocol, as opposed to a failure of the user's code. */
-export function isControlFlow(error: unknown): boolean {
-  return error instanceof ProtocolError || error instanceof CallCancelledException || isInputRequired(error);
-}
-
-/** A mistake in a definition. The message says what to change. */
-export class DefinitionError extends Error {
-  override readonly name: string = 'DefinitionError';
-  readonly problems: readonly string[];
-
-  constructor(...problems: string[]) {
-    super(problems.join('\n'));
-    this.problems = problems;
-  }
-}
-
-/** Gathers the mistakes of many steps, so that the boot reports them all at once. */
-export class ProblemList {
-  private readonly problems: string[] = [];
-
-  add(problem: string): void {
-    this.problems.push(problem);
-  }
-
-  attempt<T>(place: string, step: () => T): T | undefined {
-    try {
-      return step();
-    } catch (error) {
-      this.absorb(place, error);
-      return undefined;
-    }
-  }
-
-  absorb(place: string, error: unknown): void {
-    if (!(error instanceof DefinitionError)) throw error;
-    for (const problem of error.problems) this.add(place ? `${place}: ${problem}` : problem);
-  }
-
-  throwIfAny(): void {
-    if (this.problems.length > 0) throw new DefinitionError(...this.problems);
-  }
-
-  /** Throws the report that a developer reads. */
-  report(heading: string): void {
-    if (this.problems.length > 0) throw new Error([`${heading}:`, ...new Set(this.problems)].join('\n  - '));
-  }
 }

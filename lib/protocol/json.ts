@@ -1,14 +1,8 @@
 /** An object as JSON carries it. */
 export type JsonObject = Record<string, unknown>;
 
-export type MaybePromise<T> = T | Promise<T>;
-
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
-  return typeof (value as PromiseLike<T> | null | undefined)?.then === 'function';
 }
 
 /** Reads a key that a client chose: `constructor` and its like are plain data. */
@@ -57,41 +51,6 @@ export function mapItems<Context>(
     if (mapped !== item) (copy ??= items.slice())[index] = mapped;
   }
   return copy ?? items;
-}
-
-/** Parses JSON, or returns `undefined` if it is nested deeper than `levels`. */
-export function parseWithinDepth(text: string, levels: number): unknown {
-  // Parsing megabytes of brackets takes forty times their size. Scanning is slower, so only such a size is scanned.
-  if (text.length > 256 * 1024 && opensMoreThan(text, levels)) return undefined;
-  const value: unknown = JSON.parse(text);
-  return text.length > 2 * levels && isNestedDeeperThan(value, levels) ? undefined : value;
-}
-
-function opensMoreThan(text: string, levels: number): boolean {
-  let depth = 0;
-  for (let index = 0, isInString = false; index < text.length && depth <= levels; index++) {
-    const character = text[index];
-    if (character === '"') isInString = !isInString;
-    else if (isInString) index += character === '\\' ? 1 : 0;
-    else if (character === '[' || character === '{') depth++;
-    else if (character === ']' || character === '}') depth--;
-  }
-  return depth > levels;
-}
-
-function isNestedDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (levels === 0) return true;
-  if (Array.isArray(value)) {
-    for (const item of value)
-      if (typeof item === 'object' && isNestedDeeperThan(item, levels - 1)) return true;
-    return false;
-  }
-  for (const key in value) {
-    const child = (value as JsonObject)[key];
-    if (typeof child === 'object' && isNestedDeeperThan(child, levels - 1)) return true;
-  }
-  return false;
 }
 
 /** JSON with sorted keys, so that equal values give equal text. */

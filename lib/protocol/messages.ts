@@ -1,6 +1,8 @@
-import { invalidRequest, McpErrorCode, ProtocolError } from './exceptions.js';
-import { isJsonObject, type JsonObject, parseWithinDepth } from './json.js';
+import { McpErrorCode } from './exceptions.js';
+import { isJsonObject, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
+import { parseWithinDepth } from './nesting.js';
+import { invalidRequest, ProtocolError } from './protocol-errors.js';
 
 export interface IncomingRequest {
   readonly type: 'request';
@@ -77,7 +79,14 @@ export function identifierText(value: unknown, key: string, source: string): str
   return String(value);
 }
 
-export function readMessage(body: unknown, source: string): Incoming {
+/** One message, or a batch of them. */
+export function readMessages(body: unknown, source: string): Incoming | Incoming[] {
+  if (!Array.isArray(body)) return readMessage(body, source);
+  if (body.length <= LIMITS.batchLength) return body.map((element) => readMessage(element, source));
+  return malformed(undefined, `the batch is longer than the limit of ${LIMITS.batchLength} messages`);
+}
+
+function readMessage(body: unknown, source: string): Incoming {
   if (!isJsonObject(body)) return malformed(undefined, 'a message must be a JSON object');
   const id = identifierText(body.id, 'id', source);
   const { method } = body;

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 import { digest } from '../protocol/digest.js';
-import { unavailable } from '../protocol/exceptions.js';
+import { unavailable } from '../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import type {
   BusySessions,
@@ -11,8 +11,8 @@ import type {
 } from '../store/store.contract.js';
 import { Connection } from './connection.js';
 import type { Script } from './script.js';
-import * as scripts from './session-scripts.js';
 import { Topics } from './topics.js';
+import * as scripts from './session-scripts.js';
 
 /** The options of `RedisMcpStore`. */
 export interface RedisMcpStoreOptions {

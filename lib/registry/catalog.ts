@@ -1,6 +1,5 @@
 import { describeHost } from '../invocation/method-host.js';
-import { DefinitionError } from '../protocol/exceptions.js';
-
+import { DefinitionError } from '../protocol/definition-errors.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import type { Definition, Definitions, TemplateDefinition } from './definition.js';
 

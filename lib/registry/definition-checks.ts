@@ -3,7 +3,7 @@ import { logger } from '../invocation/internal-errors.js';
 import { duration, integer, listOf, oneOf, optional, scope } from '../options/option-readers.js';
 import type { Settings } from '../options/settings.js';
 import { CLIENT_FEATURES } from '../protocol/client-features.js';
-import { DefinitionError, type ProblemList } from '../protocol/exceptions.js';
+import { DefinitionError, type ProblemList } from '../protocol/definition-errors.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { TaskPlan } from './definition.js';
 

@@ -11,7 +11,7 @@ import {
 } from '../invocation/parameter-plan.js';
 import type { Parameter, ParameterPlan } from '../invocation/parameter.js';
 import type { Settings } from '../options/settings.js';
-import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';

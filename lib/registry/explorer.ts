@@ -1,7 +1,7 @@
 import type { CompleteOptions } from '../decorators/definition-options.js';
 import type { Invoker } from '../invocation/invoker.js';
 import { describeHost, type MethodHost } from '../invocation/method-host.js';
-import { DefinitionError, ProblemList } from '../protocol/exceptions.js';
+import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { Catalog } from './catalog.js';
 import type { DefinitionCompiler } from './definition-compiler.js';
 import type { RouteTools } from './routes/route-tools.js';

@@ -20,7 +20,7 @@ import type { Declaration } from '../decorators/metadata.js';
 import type { MethodHost } from '../invocation/method-host.js';
 import { argumentParameter } from '../invocation/parameter-plan.js';
 import type { McpDefinition } from '../options/module-options.js';
-import { ProblemList } from '../protocol/exceptions.js';
+import { ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';

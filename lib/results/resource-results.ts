@@ -1,5 +1,5 @@
-import { resourceNotFound } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
+import { resourceNotFound } from '../protocol/protocol-errors.js';
 import { toJsonValue } from '../schema/json-value.js';
 import { contentsOf, isBinary, readBinary, textOf } from './blocks.js';
 import { Content, holdsContent, isContent } from './content.js';

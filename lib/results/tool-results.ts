@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import { after, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema, MethodResult } from '../protocol/wire-types.js';
 import { toJsonValue } from '../schema/json-value.js';
@@ -34,23 +35,29 @@ export function publishedOutputSchema(schema: JsonSchema, revision: Revision): J
   };
 }
 
-export async function encodeToolResult(
+export function encodeToolResult(
   returned: Returned,
   output: OutputSchema | undefined,
   revision: Revision,
-): Promise<MethodResult> {
+): MaybePromise<MethodResult> {
   const value = unwrap(returned, isExplicit);
   if (isToolResult(value)) return encodeInFull(value, output, revision);
-  if (output) {
-    const json = JSON.stringify(await projectWrapped(returned, output));
-    return {
-      members: textContent(json) + structuredMember(json, output.jsonSchema.type === 'object', revision),
-    };
-  }
+  if (output) return encodeStructured(returned, output, revision);
   if (value === undefined) return { members: '"content":[]' };
   if (!isExplicit(value)) return { members: textContent(textOf(value)) };
+  return after(isBinary(value) ? binaryContent(value) : value, (blocks) => ({
+    members: contentMember([blocks].flat(), revision),
+  }));
+}
+
+async function encodeStructured(
+  returned: Returned,
+  output: OutputSchema,
+  revision: Revision,
+): Promise<MethodResult> {
+  const json = JSON.stringify(await projectWrapped(returned, output));
   return {
-    members: contentMember(isBinary(value) ? [await binaryContent(value)] : [value].flat(), revision),
+    members: textContent(json) + structuredMember(json, output.jsonSchema.type === 'object', revision),
   };
 }
 

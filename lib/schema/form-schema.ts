@@ -1,4 +1,4 @@
-import { DefinitionError } from '../protocol/exceptions.js';
+import { DefinitionError } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema } from '../protocol/wire-types.js';

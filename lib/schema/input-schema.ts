@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { DefinitionError } from '../protocol/exceptions.js';
-import { isJsonObject, isThenable, type JsonObject, type MaybePromise, setOwn } from '../protocol/json.js';
+import { DefinitionError } from '../protocol/definition-errors.js';
+import { isJsonObject, type JsonObject, setOwn } from '../protocol/json.js';
+import { isThenable, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import { DTO_READERS } from './dto/dto-model.js';
 import { shapeOfReference } from './dto/value-shape.js';

@@ -1,6 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { TransformationType } from 'class-transformer';
-import { isJsonObject, isThenable, type JsonObject, mapItems, mapValues, setOwn } from '../protocol/json.js';
+import { isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../protocol/json.js';
+import { isThenable } from '../protocol/maybe-promise.js';
 import {
   type ClassTransformation,
   type PropertyTransformation,

@@ -1,4 +1,5 @@
-import { isJsonObject, isThenable, type MaybePromise } from '../protocol/json.js';
+import { isJsonObject } from '../protocol/json.js';
+import { isThenable, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import { DTO_READERS } from './dto/dto-model.js';
 import { shapeOfReference } from './dto/value-shape.js';

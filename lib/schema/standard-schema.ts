@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { DefinitionError } from '../protocol/exceptions.js';
+import { DefinitionError } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import type { Findings, PathKey } from './findings.js';

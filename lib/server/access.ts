@@ -3,8 +3,10 @@ import { logger } from '../invocation/internal-errors.js';
 import type { McpCaller } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { digest } from '../protocol/digest.js';
-import { InsufficientScopeError, McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import type { JsonObject } from '../protocol/json.js';
+import { after, type MaybePromise } from '../protocol/maybe-promise.js';
+import { InsufficientScopeError, ProtocolError } from '../protocol/protocol-errors.js';
 import type { CacheScope } from '../protocol/wire-types.js';
 import type { Definition } from '../registry/definition.js';
 
@@ -74,9 +76,7 @@ export class Access {
     exchange: Exchange,
   ): MaybePromise<Found | undefined> {
     const isVisible = definition && this.visibilityFor(exchange);
-    return isVisible
-      ? Promise.resolve(isVisible(definition)).then((shown) => (shown ? definition : undefined))
-      : definition;
+    return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
   }
 
   requireScopes({ info: { scopes } }: Definition, { auth }: Exchange): void {

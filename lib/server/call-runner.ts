@@ -6,11 +6,13 @@ import { refuseArguments } from '../invocation/argument-errors.js';
 import { concludeFailure } from '../invocation/error-table.js';
 import type { Invocation } from '../invocation/invocation.js';
 import { requireFeatures } from '../protocol/client-features.js';
-import { isThenable, type JsonObject } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import { after, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import type { MethodResult } from '../protocol/wire-types.js';
 import type { Definition } from '../registry/definition.js';
 import type { Returned } from '../results/envelope.js';
 import type { ConvertedInput } from '../schema/input-schema.js';
+import { Roster } from '../store/roster.js';
 import type { Access } from './access.js';
 import type { ClientRequest } from './client-request.js';
 
@@ -24,11 +26,19 @@ export interface Errand {
   readonly uri?: string;
 }
 
-export type Encoder = (returned: Returned) => Promise<MethodResult>;
+export type Encoder = (returned: Returned) => MaybePromise<MethodResult>;
+
+interface Supervision<Result> {
+  readonly timeout?: number;
+  work(): MaybePromise<Result>;
+  /** Makes a result of a failure, or throws. */
+  conclude(error: unknown): Result;
+  onEnd?(): void;
+}
 
 /** The one door to a definition: scopes, then guards, then whatever the request came for. */
 export class CallRunner {
-  private readonly running = new Set<Call>();
+  private readonly running = new Roster<Call>();
   private onIdle: (() => void) | undefined;
 
   constructor(
@@ -37,7 +47,7 @@ export class CallRunner {
   ) {}
 
   /** Runs the definition's method. */
-  perform(request: ClientRequest, errand: Errand, encode: Encoder): Promise<MethodResult> {
+  perform(request: ClientRequest, errand: Errand, encode: Encoder): MaybePromise<MethodResult> {
     return this.guarded(request, errand, (invocation) => {
       const { definition } = errand;
       if (definition.options.requires) requireFeatures(request, definition.options.requires);
@@ -46,51 +56,52 @@ export class CallRunner {
   }
 
   /** Runs `admitted` if the caller could run the definition's method. */
-  async guarded(
+  guarded(
     request: ClientRequest,
     errand: Errand,
-    admitted: (invocation: Invocation) => Promise<MethodResult>,
-  ): Promise<MethodResult> {
+    admitted: (invocation: Invocation) => MaybePromise<MethodResult>,
+  ): MaybePromise<MethodResult> {
     const { definition } = errand;
     this.access.requireScopes(definition, request.exchange);
     const call = callFor(request, errand);
     const untrack = request.era.track(request, call);
-    try {
-      return await this.supervise(call, definition.options.timeout, async () => {
-        const opening = definition.invoker.open(call);
-        const invocation = isThenable(opening) ? await opening : opening;
-        if (invocation.isGuarded) await invocation.authorize();
+    const admit = (invocation: Invocation): MaybePromise<MethodResult> =>
+      after(invocation.authorize(), () => {
         if (call.abortReason) throw call.abortReason;
-        return await admitted(invocation);
+        return admitted(invocation);
       });
-    } catch (error) {
-      return concludeFailure(error, call, errand.uri);
-    } finally {
-      untrack?.();
-    }
+    return this.supervise(call, {
+      timeout: definition.options.timeout,
+      work: () => after(definition.invoker.open(call), admit),
+      conclude: (error) => concludeFailure(error, call, errand.uri),
+      onEnd: untrack,
+    });
   }
 
   /** Gives the work its time limit and its ambient call, and lets a shutdown find it. */
-  async supervise<Result>(
+  supervise<Result>(
     call: Call,
-    timeout: number | undefined,
-    work: () => Promise<Result>,
-  ): Promise<Result> {
+    { timeout, work, conclude, onEnd }: Supervision<Result>,
+  ): MaybePromise<Result> {
     if (timeout) call.limitTo(timeout);
-    this.running.add(call);
-    try {
-      return await call.race(this.ambient.run(call, work));
-    } finally {
+    const leave = this.running.add(call);
+    const end = (): void => {
       if (!call.isSuspended) call.end();
-      this.running.delete(call);
+      leave();
+      onEnd?.();
       if (this.running.size === 0) this.onIdle?.();
-    }
+    };
+    return settle(
+      () => call.race(this.ambient.run(call, work)),
+      (result) => (end(), result),
+      (error) => (end(), conclude(error)),
+    );
   }
 
   /** Waits for the running calls, and aborts those that take longer than `timeout`. */
   async drain(timeout: number, reason: Error): Promise<void> {
     if (this.running.size === 0) return;
-    const timer = setTimeout(() => this.running.forEach((call) => call.abort(reason)), timeout);
+    const timer = setTimeout(() => this.running.members().forEach((call) => call.abort(reason)), timeout);
     await new Promise<void>((resolve) => (this.onIdle = resolve));
     clearTimeout(timer);
   }
@@ -106,16 +117,13 @@ export function callFor(client: Client, { kind, definition, input, args }: Erran
 }
 
 export function workOf(invocation: Invocation, { definition, input }: Errand, encode: Encoder): Work {
-  const accept = (values: unknown): undefined => {
+  const accept = (values: unknown): void => {
     refuseArguments(input.findings, definition.info.name);
     invocation.values = values;
   };
   return {
-    validate() {
-      const values = definition.invoker.plan.input.build(input);
-      return values instanceof Promise ? values.then(accept) : accept(values);
-    },
+    validate: () => after(definition.invoker.plan.input.build(input), accept),
     rehearse: () => invocation.rehearse(),
-    run: () => invocation.run().then(encode),
+    run: () => after(invocation.run(), encode),
   };
 }

@@ -1,9 +1,10 @@
 import type { Call } from '../context/call.js';
 import type { Channel, Client, Exchange } from '../context/exchange.js';
 import type { Work } from '../interactions/round-trips.js';
-import { invalidParams } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { IncomingRequest } from '../protocol/messages.js';
+import { invalidParams } from '../protocol/protocol-errors.js';
 import type { Implementation, MethodResult } from '../protocol/wire-types.js';
 import type { Definition, ToolDefinition } from '../registry/definition.js';
 import type { SessionRecord } from '../store/store.contract.js';
@@ -28,11 +29,11 @@ export interface Reply {
   readonly scopes?: readonly string[];
 }
 
-/** Wraps the serving of each request. `serve` never rejects. */
+/** Wraps the serving of each request. `serve` never fails. */
 export type Observer = (
   request: IncomingRequest,
   delivery: Delivery,
-  serve: () => Promise<Reply>,
+  serve: () => MaybePromise<Reply>,
 ) => Promise<Reply>;
 
 export const ACCEPTED: Reply = { status: 202 };
@@ -43,7 +44,7 @@ export interface Era {
   checkArguments?(request: ClientRequest, tool: ToolDefinition, args: JsonObject): void;
   /** Lets the client cancel the call. Returns what undoes that. */
   track(request: ClientRequest, call: Call): (() => void) | undefined;
-  conduct(request: ClientRequest, call: Call, definition: Definition, work: Work): Promise<MethodResult>;
+  conduct(request: ClientRequest, call: Call, definition: Definition, work: Work): MaybePromise<MethodResult>;
 }
 
 /** A request after its era has translated it. */

@@ -1,12 +1,7 @@
 import { maskError } from '../invocation/internal-errors.js';
-import {
-  CallCancelledException,
-  InsufficientScopeError,
-  McpErrorCode,
-  McpException,
-  ProtocolError,
-} from '../protocol/exceptions.js';
+import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
 import { errorMessage, type WireError } from '../protocol/messages.js';
+import { InsufficientScopeError, ProtocolError } from '../protocol/protocol-errors.js';
 import { toJsonValue } from '../schema/json-value.js';
 import { NO_REPLY, type Reply } from './client-request.js';
 

@@ -4,15 +4,10 @@ import { Continuations } from '../interactions/continuations.js';
 import { RoundTrips } from '../interactions/round-trips.js';
 import { logFailure } from '../invocation/internal-errors.js';
 import type { Settings } from '../options/settings.js';
-import {
-  batchesRefused,
-  invalidRequest,
-  McpErrorCode,
-  ProtocolError,
-  unavailable,
-} from '../protocol/exceptions.js';
-import { LIMITS } from '../protocol/limits.js';
-import { type Incoming, readMessage } from '../protocol/messages.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import { type MaybePromise, recover } from '../protocol/maybe-promise.js';
+import type { Incoming } from '../protocol/messages.js';
+import { batchesRefused, ProtocolError, shuttingDown } from '../protocol/protocol-errors.js';
 import { META, REVISIONS } from '../protocol/revisions.js';
 import { Catalog } from '../registry/catalog.js';
 import { Bus } from '../store/bus.js';
@@ -126,11 +121,10 @@ export class McpServer {
     return this.bus.start();
   }
 
-  /** Never rejects. */
-  handle(body: unknown, delivery: Delivery): Promise<Reply> {
-    if (Array.isArray(body))
-      return this.handleBatch(body, delivery).catch((error: unknown) => errorReply(undefined, error));
-    const message = readMessage(body, delivery.source);
+  /** Never fails. */
+  handle(message: Incoming | Incoming[], delivery: Delivery): MaybePromise<Reply> {
+    if (Array.isArray(message))
+      return this.handleBatch(message, delivery).catch((error: unknown) => errorReply(undefined, error));
     return this.observe && message.type === 'request'
       ? this.observe(message, delivery, () => this.serve(message, delivery))
       : this.serve(message, delivery);
@@ -166,28 +160,20 @@ export class McpServer {
     await this.store.close();
   }
 
-  private async serve(message: Incoming, delivery: Delivery): Promise<Reply> {
-    try {
-      if (message.type === 'malformed') throw message.error;
-      // Answers and cancellations still reach the calls that are finishing.
-      if (this.isClosing && message.type === 'request') throw unavailable('The server is shutting down');
-      return await (isStateless(message, delivery) ? this.statelessEra : this.sessionEra).handle(
-        message,
-        delivery,
-      );
-    } catch (error) {
-      return errorReply(
-        message.type === 'request' || message.type === 'malformed' ? message.id : undefined,
-        error,
-      );
-    }
+  private serve(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
+    if (message.type === 'malformed') return errorReply(message.id, message.error);
+    const id = message.type === 'request' ? message.id : undefined;
+    // Answers and cancellations still reach the calls that are finishing.
+    if (this.isClosing && id !== undefined) return errorReply(id, shuttingDown());
+    const era = isStateless(message, delivery) ? this.statelessEra : this.sessionEra;
+    return recover(
+      () => era.handle(message, delivery),
+      (error) => errorReply(id, error),
+    );
   }
 
-  private async handleBatch(body: unknown[], delivery: Delivery): Promise<Reply> {
-    if (this.isClosing) throw unavailable('The server is shutting down');
-    if (body.length > LIMITS.batchLength)
-      throw invalidRequest(`The batch is longer than the limit of ${LIMITS.batchLength} messages`);
-    const messages = body.map((element) => readMessage(element, delivery.source));
+  private async handleBatch(messages: Incoming[], delivery: Delivery): Promise<Reply> {
+    if (this.isClosing) throw shuttingDown();
     if (messages.some((message) => isStateless(message, delivery))) throw batchesRefused();
     return this.sessionEra.handleBatch(messages, delivery, this.observe);
   }

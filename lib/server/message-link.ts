@@ -1,7 +1,9 @@
 import { type Channel, standInRequest } from '../context/exchange.js';
 import type { McpRequest } from '../options/module-options.js';
-import { identifierText, type Incoming, parseJson, readMessage } from '../protocol/messages.js';
-import type { Link } from './client-request.js';
+import { after } from '../protocol/maybe-promise.js';
+import { identifierText, type Incoming, parseJson, readMessages } from '../protocol/messages.js';
+import { Roster } from '../store/roster.js';
+import type { Link, Reply } from './client-request.js';
 import { errorReply } from './error-reply.js';
 import { isStateless, type McpServer } from './mcp-server.js';
 
@@ -25,6 +27,12 @@ class LinkChannel implements Channel {
     if (!this.isCancelled) this.outlet(message, message.startsWith(NOTIFICATION_START));
   }
 
+  finish({ body }: Reply): void {
+    // No notification is answered, not even with an error.
+    const isAnswerable = this.message?.type !== 'notification' && this.message?.type !== 'response';
+    if (body !== undefined && isAnswerable && !this.isCancelled) this.outlet(body, false);
+  }
+
   onClose(listener: () => void): void {
     if (this.isClosed) listener();
     else this.listeners.push(listener);
@@ -39,7 +47,7 @@ class LinkChannel implements Channel {
 /** One client whose requests share a two-way channel, as over stdio. They are served concurrently. */
 export class MessageLink {
   private readonly link: Link & { channel: LinkChannel };
-  private readonly pending = new Map<LinkChannel, Promise<void>>();
+  private readonly pending = new Roster<{ channel: LinkChannel; replied: Promise<void> }>();
 
   constructor(
     private readonly server: McpServer,
@@ -50,24 +58,24 @@ export class MessageLink {
   }
 
   receive(source: string): void {
-    let body: unknown;
+    let received: Incoming | Incoming[];
     try {
-      body = parseJson(source);
+      received = readMessages(parseJson(source), source);
     } catch (error) {
       return this.refuse(error);
     }
-    const message = Array.isArray(body) ? undefined : readMessage(body, source);
+    const message = Array.isArray(received) ? undefined : received;
     const channel = new LinkChannel(this.outlet, message);
     const request = standInRequest(this.identity);
-    const replied = this.server
-      .handle(body, { source, channel, request, auth: request.auth, link: this.link })
-      .then((reply) => {
-        this.pending.delete(channel);
-        // No notification is answered, not even with an error.
-        const isAnswerable = message?.type !== 'notification' && message?.type !== 'response';
-        if (reply.body !== undefined && isAnswerable && !channel.isCancelled) this.outlet(reply.body, false);
-      });
-    this.pending.set(channel, replied);
+    const reply = this.server.handle(received, {
+      source,
+      channel,
+      request,
+      auth: request.auth,
+      link: this.link,
+    });
+    const replied = after(reply, (settled) => channel.finish(settled));
+    if (replied) void replied.then(this.pending.add({ channel, replied }));
     if (message?.type === 'notification' && message.method === 'notifications/cancelled') {
       this.cancel(identifierText(message.params.requestId, 'requestId', source));
     }
@@ -79,7 +87,8 @@ export class MessageLink {
 
   /** The client will send no more: ends what waits for it, and resolves once every reply is out. */
   async end(): Promise<void> {
-    for (const channel of this.pending.keys()) {
+    const pending = this.pending.members();
+    for (const { channel } of pending) {
       const { message } = channel;
       // To a stateless call a closed channel means cancellation. To the others it means that no answer will come.
       if (
@@ -89,13 +98,13 @@ export class MessageLink {
       )
         channel.close();
     }
-    await Promise.all(this.pending.values());
+    await Promise.all(pending.map(({ replied }) => replied));
     this.link.channel.close();
   }
 
   /** A stateless request is cancelled by closing its channel, which here is not a stream of its own. */
   private cancel(id: string | undefined): void {
-    for (const channel of this.pending.keys()) {
+    for (const { channel } of this.pending.members()) {
       const { message } = channel;
       if (message?.type !== 'request' || message.id !== id || !isStateless(message, {})) continue;
       channel.isCancelled = true;

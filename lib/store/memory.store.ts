@@ -57,7 +57,7 @@ class MemoryServerStore implements ServerStore {
     }
   }
 
-  async touchSession(id: string, principal: string): Promise<SessionRecord | undefined> {
+  touchSession(id: string, principal: string): SessionRecord | undefined {
     if (this.sessions.peek(id)?.record.principal !== principal) return undefined;
     return this.sessions.get(id, { updateAgeOnGet: true })?.record;
   }

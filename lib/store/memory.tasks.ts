@@ -1,5 +1,6 @@
-import { McpErrorCode, ProtocolError } from '../protocol/exceptions.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
 import { LIMITS } from '../protocol/limits.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
 import { ExpiringMap } from './expiring-map.js';
 import type { StoredState, TaskBackend, TaskHandlers, TaskJob } from './task-runner.contract.js';
 

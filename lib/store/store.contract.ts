@@ -1,3 +1,4 @@
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
 
@@ -28,7 +29,7 @@ export interface ServerStore {
   /** At the cap it evicts the longest idle session that is not busy, and fails only if all are busy. */
   createSession(session: SessionRecord, busy: BusySessions): Promise<{ created: boolean; evicted?: string }>;
   /** Finds a session that belongs to the principal, and restarts its idle time. */
-  touchSession(id: string, principal: string): Promise<SessionRecord | undefined>;
+  touchSession(id: string, principal: string): MaybePromise<SessionRecord | undefined>;
   /** Restarts the idle time of each, and keeps them from eviction for `busyFor` ms. Returns those that are gone. */
   renewSessions(ids: readonly string[], busyFor: number): Promise<string[]>;
   setLogLevel(id: string, level: McpLogLevel): Promise<void>;

@@ -1,5 +1,6 @@
 import type { McpRequest } from '../options/module-options.js';
-import type { JsonObject, MaybePromise } from '../protocol/json.js';
+import type { JsonObject } from '../protocol/json.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolEra, ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, McpLogLevel, Root } from '../protocol/wire-types.js';
 

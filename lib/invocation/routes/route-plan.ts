@@ -1,6 +1,6 @@
 import type { Paramtype, Type } from '@nestjs/common';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
-import { DefinitionError } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../protocol/definition-errors.js';
 import { getOwn, isJsonObject, type JsonObject, setOwn } from '../../protocol/json.js';
 import { argumentField } from '../../schema/dto/argument-field.js';
 import { DTO_READERS } from '../../schema/dto/dto-model.js';

@@ -5,10 +5,10 @@ import type { ToolOptions } from '../../decorators/definition-options.js';
 import type { MethodHost } from '../../invocation/method-host.js';
 import type { BindingKit } from '../../invocation/parameter-plan.js';
 import { planRoute } from '../../invocation/routes/route-plan.js';
-import { ProblemList } from '../../protocol/exceptions.js';
+import { ProblemList } from '../../protocol/definition-errors.js';
 import type { Planner } from '../definition-compiler.js';
 import { MiddlewareCoverage, type MountedMiddleware } from './middleware-coverage.js';
-import { type RouteAddress, routeAddress } from './route-address.js';
+import { routeAddress, type RouteAddress } from './route-address.js';
 
 const UNMAPPABLE = {
   [REDIRECT_METADATA]: '@Redirect()',

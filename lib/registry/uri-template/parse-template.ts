@@ -1,4 +1,4 @@
-import { DefinitionError } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../protocol/definition-errors.js';
 import { normalizeUri } from '../../protocol/uri.js';
 
 export interface Variable {

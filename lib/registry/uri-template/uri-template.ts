@@ -1,6 +1,6 @@
-import { invalidParams } from '../../protocol/exceptions.js';
 import { getOwn, type JsonObject, quote, setOwn } from '../../protocol/json.js';
-import { type ParsedTemplate, type Part, parseTemplate, type Variable } from './parse-template.js';
+import { invalidParams } from '../../protocol/protocol-errors.js';
+import { type ParsedTemplate, parseTemplate, type Part, type Variable } from './parse-template.js';
 
 /** Matches URIs against an RFC 6570 template, in time linear in the URI's length. */
 export class UriTemplate {

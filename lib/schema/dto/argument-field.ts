@@ -1,4 +1,4 @@
-import { DefinitionError } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../protocol/definition-errors.js';
 import { Conformer } from '../json/conformer.js';
 import { readSchema } from '../json/schema-node.js';
 import { shapeToSchema } from '../shape/shape-to-schema.js';

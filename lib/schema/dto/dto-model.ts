@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Type } from '@nestjs/common';
 import type { TypeMetadata } from 'class-transformer';
 import { getMetadataStorage } from 'class-validator';
-import { DefinitionError, ProblemList } from '../../protocol/exceptions.js';
+import { DefinitionError, ProblemList } from '../../protocol/definition-errors.js';
 import type { JsonObject } from '../../protocol/json.js';
 import {
   type Direction,

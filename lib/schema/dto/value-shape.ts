@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { DefinitionError } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../protocol/definition-errors.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import { compileEnumRenaming } from '../shape/enum-names.js';
 import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';

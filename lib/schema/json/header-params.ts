@@ -1,4 +1,4 @@
-import { ProblemList } from '../../protocol/exceptions.js';
+import { ProblemList } from '../../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../../protocol/json.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 

@@ -1,5 +1,5 @@
-import { parseWithinDepth } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { parseWithinDepth } from '../../protocol/nesting.js';
 import { typeOf } from './schema-node.js';
 
 const COULD_BE_JSON = /^(?:[-\d[{]|true$|false$|null$)/;

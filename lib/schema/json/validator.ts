@@ -2,7 +2,7 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
-import { DefinitionError } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../protocol/definition-errors.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import type { Findings, PathKey } from '../findings.js';
 import { compilePattern } from './patterns.js';

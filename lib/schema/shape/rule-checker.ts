@@ -5,7 +5,7 @@ import {
   type ValidatorConstraintInterface,
 } from 'class-validator';
 import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
-import { isThenable } from '../../protocol/json.js';
+import { isThenable } from '../../protocol/maybe-promise.js';
 import type { Findings } from '../findings.js';
 import { type Bind, literal, unrolled } from '../unrolled.js';
 import { type Field, type ObjectModel, type Rule, type Shape, someShape } from './shape.js';

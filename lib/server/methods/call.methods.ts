@@ -1,7 +1,8 @@
 import type { Settings } from '../../options/settings.js';
-import { invalidParams, resourceNotFound } from '../../protocol/exceptions.js';
-import { isThenable, quote } from '../../protocol/json.js';
+import { quote } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { after, isThenable, type MaybePromise } from '../../protocol/maybe-promise.js';
+import { invalidParams, resourceNotFound } from '../../protocol/protocol-errors.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';
@@ -37,15 +38,15 @@ export class CallMethods {
     this.promptMode = { ...VARIABLES_MODE, stripsUnknown };
   }
 
-  async callTool(request: ClientRequest): Promise<MethodResult> {
+  callTool(request: ClientRequest): MaybePromise<MethodResult> {
     const name = stringParam(request.params, 'name');
-    const found = this.access.visible(this.catalog.get('tool', name), request.exchange);
-    const tool = isThenable(found) ? await found : found;
-    if (!tool) throw invalidParams(`Unknown tool: ${quote(name)}`);
-    const errand = this.toolErrand(tool, request.params.arguments, request);
-    return await this.runner.perform(request, errand, (returned) =>
-      encodeToolResult(returned, tool.output, request.revision),
-    );
+    return after(this.access.visible(this.catalog.get('tool', name), request.exchange), (tool) => {
+      if (!tool) throw invalidParams(`Unknown tool: ${quote(name)}`);
+      const errand = this.toolErrand(tool, request.params.arguments, request);
+      return this.runner.perform(request, errand, (returned) =>
+        encodeToolResult(returned, tool.output, request.revision),
+      );
+    });
   }
 
   toolErrand(tool: ToolDefinition, args: unknown, request?: ClientRequest): Errand {

@@ -1,5 +1,5 @@
-import { invalidParams } from '../../protocol/exceptions.js';
 import { getOwn, isJsonObject, type JsonObject, quote } from '../../protocol/json.js';
+import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { CompletionInput } from '../../registry/definition-compiler.js';

@@ -1,6 +1,6 @@
 import type { Settings } from '../../options/settings.js';
-import { invalidParams } from '../../protocol/exceptions.js';
-import { isThenable } from '../../protocol/json.js';
+import { isThenable } from '../../protocol/maybe-promise.js';
+import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { Revision } from '../../protocol/revisions.js';
 import type { DefinitionKind, MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';

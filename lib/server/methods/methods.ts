@@ -1,6 +1,8 @@
 import type { Settings } from '../../options/settings.js';
-import { McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../protocol/json.js';
+import type { MaybePromise } from '../../protocol/maybe-promise.js';
+import { ProtocolError } from '../../protocol/protocol-errors.js';
 import type { Revision } from '../../protocol/revisions.js';
 import type { Implementation, MethodResult } from '../../protocol/wire-types.js';
 import type { ClientRequest } from '../client-request.js';
@@ -8,7 +10,7 @@ import type { CallMethods } from './call.methods.js';
 import type { CompleteMethod } from './complete.method.js';
 import type { ListMethod } from './list.method.js';
 
-export type Method = (request: ClientRequest) => Promise<MethodResult>;
+export type Method = (request: ClientRequest) => MaybePromise<MethodResult>;
 
 /** The methods that both eras have. */
 export function sharedMethods(

@@ -1,6 +1,6 @@
 import type { Exchange } from '../../context/exchange.js';
 import { LONGEST_TIMER } from '../../options/option-readers.js';
-import { unavailable } from '../../protocol/exceptions.js';
+import { shuttingDown, unavailable } from '../../protocol/protocol-errors.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
 
@@ -37,7 +37,7 @@ export class Hub {
     { channel, auth }: Pick<Exchange, 'channel' | 'auth'>,
     topics: Iterable<string>,
   ): Promise<void> {
-    if (this.isClosed) throw unavailable('The server is shutting down');
+    if (this.isClosed) throw shuttingDown();
     if (this.maxStreams > 0 && this.listeners.size >= this.maxStreams) {
       throw unavailable(`Too many open streams: the limit is ${this.maxStreams} (maxStreams)`);
     }

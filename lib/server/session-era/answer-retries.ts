@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../../options/settings.js';
-import { isOutage } from '../../protocol/exceptions.js';
+import { isOutage } from '../../protocol/protocol-errors.js';
 
 const RETRY_PERIOD = 500;
 /** What holding a request costs besides its text. */

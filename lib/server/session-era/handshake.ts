@@ -1,8 +1,8 @@
 import type { Settings } from '../../options/settings.js';
 import { randomId } from '../../protocol/digest.js';
-import { invalidParams } from '../../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { SessionRecord } from '../../store/store.contract.js';
 import { readClientInfo, stringParam } from '../client-request.js';

@@ -1,6 +1,7 @@
 import type { Call } from '../../context/call.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
+import { Roster } from '../../store/roster.js';
 import type { BusySessions } from '../../store/store.contract.js';
 
 interface CancelOrder {
@@ -10,8 +11,8 @@ interface CancelOrder {
 
 /** The calls that sessions have running in this process. */
 export class SessionCalls implements BusySessions {
-  /** By call, not by id: some clients use one id for all their requests. */
-  private readonly bySession = new Map<string, Map<Call, string>>();
+  /** Not by request id: some clients use one id for all their requests. */
+  private readonly bySession = new Map<string, Roster<{ requestId: string; call: Call }>>();
   private readonly cancelled: BusEvent<CancelOrder>;
 
   constructor(bus: Bus) {
@@ -19,20 +20,19 @@ export class SessionCalls implements BusySessions {
   }
 
   has(sessionId: string): boolean {
-    return this.bySession.has(sessionId);
+    return !!this.bySession.get(sessionId)?.size;
   }
 
+  /** It also forgets the sessions that have no call left, so it must be asked at intervals. */
   keys(): Iterable<string> {
+    for (const [sessionId, calls] of this.bySession) if (calls.size === 0) this.bySession.delete(sessionId);
     return this.bySession.keys();
   }
 
   track(sessionId: string, requestId: string, call: Call): () => void {
-    const calls = this.bySession.get(sessionId) ?? new Map<Call, string>();
-    this.bySession.set(sessionId, calls.set(call, requestId));
-    return () => {
-      calls.delete(call);
-      if (calls.size === 0) this.bySession.delete(sessionId);
-    };
+    let calls = this.bySession.get(sessionId);
+    if (!calls) this.bySession.set(sessionId, (calls = new Roster()));
+    return calls.add({ requestId, call });
   }
 
   async cancel(order: CancelOrder): Promise<void> {
@@ -40,12 +40,13 @@ export class SessionCalls implements BusySessions {
   }
 
   abortAll(sessionId: string, reason: Error): void {
-    for (const call of this.bySession.get(sessionId)?.keys() ?? []) call.abort(reason);
+    for (const { call } of this.bySession.get(sessionId)?.members() ?? []) call.abort(reason);
   }
 
   private cancelHere({ sessionId, requestId }: CancelOrder): boolean {
-    const calls = [...(this.bySession.get(sessionId) ?? [])].filter(([, id]) => id === requestId);
-    for (const [call] of calls) call.abort(new CallCancelledException('The client cancelled the call'));
-    return calls.length > 0;
+    const running = this.bySession.get(sessionId)?.members() ?? [];
+    const named = running.filter((entry) => entry.requestId === requestId);
+    for (const { call } of named) call.abort(new CallCancelledException('The client cancelled the call'));
+    return named.length > 0;
   }
 }

@@ -2,21 +2,23 @@ import type { Call } from '../../context/call.js';
 import { LiveConversation } from '../../interactions/live.conversation.js';
 import type { Work } from '../../interactions/round-trips.js';
 import type { Settings } from '../../options/settings.js';
+import { isJsonObject, membersOf } from '../../protocol/json.js';
+import { after, type MaybePromise, settle } from '../../protocol/maybe-promise.js';
+import {
+  identifierText,
+  type Incoming,
+  type IncomingNotification,
+  type IncomingRequest,
+  type IncomingResponse,
+  joinMembers,
+  resultMessage,
+} from '../../protocol/messages.js';
 import {
   batchesRefused,
   invalidRequest,
   methodNotFound,
   MissingCapabilityError,
-} from '../../protocol/exceptions.js';
-import { isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
-
-import {
-  identifierText,
-  type Incoming,
-  type IncomingRequest,
-  joinMembers,
-  resultMessage,
-} from '../../protocol/messages.js';
+} from '../../protocol/protocol-errors.js';
 import { META, type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Definition } from '../../registry/definition.js';
@@ -69,14 +71,12 @@ export class SessionEra implements Era {
     return this.settings.sessions && this.versions.length > 0;
   }
 
-  async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
+  handle(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
     if (message.type === 'request' && message.method === 'initialize')
       return this.initialize(message, delivery);
-    if (message.type === 'response')
-      return this.answers.attempt(delivery.source, async () =>
-        this.dispatch(message, delivery, await this.sessionOf(delivery, message)),
-      );
-    return await this.dispatch(message, delivery, await this.sessionOf(delivery, message));
+    const serve = (): MaybePromise<Reply> =>
+      after(this.sessionOf(delivery, message), (session) => this.dispatch(message, delivery, session));
+    return message.type === 'response' ? this.answers.attempt(delivery.source, async () => serve()) : serve();
   }
 
   async handleBatch(messages: Incoming[], delivery: Delivery, observe: Observer | undefined): Promise<Reply> {
@@ -86,7 +86,7 @@ export class SessionEra implements Era {
     if (!revisionOf(session.protocolVersion).batches) throw batchesRefused();
     const replies = await Promise.all(
       messages.map((message) => {
-        const serve = (): Promise<Reply> => this.dispatch(message, delivery, session);
+        const serve = (): MaybePromise<Reply> => this.dispatch(message, delivery, session);
         return observe && message.type === 'request' ? observe(message, delivery, serve) : serve();
       }),
     );
@@ -110,15 +110,15 @@ export class SessionEra implements Era {
     return sessionId === undefined ? undefined : this.sessions.calls.track(sessionId, id, call);
   }
 
-  async conduct(
+  conduct(
     _request: ClientRequest,
     call: Call,
     _definition: Definition,
     work: Work,
-  ): Promise<MethodResult> {
-    const validation = work.validate();
-    if (validation) await validation;
-    return await new LiveConversation(call, this.settings, this.switchboard).conduct(work.run);
+  ): MaybePromise<MethodResult> {
+    return after(work.validate(), () =>
+      new LiveConversation(call, this.settings, this.switchboard).conduct(work.run),
+    );
   }
 
   private async initialize({ id, params }: IncomingRequest, delivery: Delivery): Promise<Reply> {
@@ -132,7 +132,7 @@ export class SessionEra implements Era {
     };
   }
 
-  private sessionOf(delivery: Delivery, message: Incoming): Session | Promise<Session> {
+  private sessionOf(delivery: Delivery, message: Incoming): MaybePromise<Session> {
     const { link, headers } = delivery;
     if (link?.session) return link.session;
     if (this.issuesSessions && headers?.['mcp-session-id']) return this.storedSession(delivery);
@@ -159,62 +159,82 @@ export class SessionEra implements Era {
     };
   }
 
-  private async storedSession(delivery: Delivery): Promise<SessionRecord> {
+  private storedSession(delivery: Delivery): MaybePromise<SessionRecord> {
     const { 'mcp-session-id': given, 'mcp-protocol-version': version } = delivery.headers!;
     if (version && !this.versions.includes(version as ProtocolVersion))
       throw unsupportedVersion(String(version), this.settings);
     const id = String(given);
-    const session =
+    const found =
       id.length > LONGEST_SESSION_ID
         ? undefined
-        : await this.store.touchSession(id, this.access.principalOf(delivery));
-    if (!session) throw invalidRequest('Session not found: send initialize to start a new one', 404);
-    return session;
+        : this.store.touchSession(id, this.access.principalOf(delivery));
+    return after(found, (session) => {
+      if (!session) throw invalidRequest('Session not found: send initialize to start a new one', 404);
+      return session;
+    });
   }
 
-  private async dispatch(message: Incoming, exchange: Delivery, session: Session): Promise<Reply> {
+  private dispatch(message: Incoming, delivery: Delivery, session: Session): MaybePromise<Reply> {
     if (message.type === 'malformed') return errorReply(message.id, message.error);
-    if (message.type !== 'request') {
-      if (session.id === undefined) return ACCEPTED;
-      if (message.type === 'response') await this.switchboard.answer(session.id, message);
-      else if (message.method === 'notifications/cancelled')
-        await this.cancel(session.id, message.params, exchange);
-      return ACCEPTED;
-    }
-    const { id, method, params } = message;
-    try {
-      const serve = this.methods.get(method);
-      if (!serve)
-        throw method === 'initialize'
-          ? invalidRequest('initialize must not be part of a batch')
-          : methodNotFound(method);
-      const { members, meta } = await serve({
-        era: this,
-        id,
-        method,
-        params,
-        exchange,
-        revision: revisionOf(session.protocolVersion),
-        info: session.clientInfo,
-        capabilities: session.capabilities,
-        sessionId: session.id,
-        logLevel: session.logLevel ?? 'info',
-        meta: metaOf(params),
-      });
-      return {
-        status: 200,
-        body: resultMessage(id, meta ? joinMembers(members, membersOf({ _meta: meta })) : members),
-      };
-    } catch (error) {
-      if (!(error instanceof MissingCapabilityError)) return errorReply(id, error);
-      // These revisions have no code for it.
-      if (method !== 'tools/call') return errorReply(id, invalidRequest(error.message, 200));
-      return { status: 200, body: resultMessage(id, toolError(error.message).members) };
-    }
+    if (message.type !== 'request')
+      return session.id === undefined ? ACCEPTED : this.accept(message, delivery, session.id);
+    return settle(
+      () => this.serve(message, delivery, session),
+      (result) => replyWith(message, result),
+      (error) => refuse(message, error),
+    );
   }
 
-  private async cancel(sessionId: string, params: JsonObject, { source }: Delivery): Promise<void> {
-    const requestId = identifierText(params.requestId, 'requestId', source);
-    if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });
+  private serve(
+    { id, method, params }: IncomingRequest,
+    exchange: Delivery,
+    session: Session,
+  ): MaybePromise<MethodResult> {
+    const serve = this.methods.get(method);
+    if (!serve)
+      throw method === 'initialize'
+        ? invalidRequest('initialize must not be part of a batch')
+        : methodNotFound(method);
+    return serve({
+      era: this,
+      id,
+      method,
+      params,
+      exchange,
+      revision: revisionOf(session.protocolVersion),
+      info: session.clientInfo,
+      capabilities: session.capabilities,
+      sessionId: session.id,
+      logLevel: session.logLevel ?? 'info',
+      meta: metaOf(params),
+    });
   }
+
+  private async accept(
+    message: IncomingNotification | IncomingResponse,
+    { source }: Delivery,
+    sessionId: string,
+  ): Promise<Reply> {
+    if (message.type === 'response') await this.switchboard.answer(sessionId, message);
+    else if (message.method === 'notifications/cancelled') {
+      const requestId = identifierText(message.params.requestId, 'requestId', source);
+      if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });
+    }
+    return ACCEPTED;
+  }
+}
+
+function replyWith({ id }: IncomingRequest, { members, meta }: MethodResult): Reply {
+  return {
+    status: 200,
+    body: resultMessage(id, meta ? joinMembers(members, membersOf({ _meta: meta })) : members),
+  };
+}
+
+function refuse(request: IncomingRequest, error: unknown): Reply {
+  if (!(error instanceof MissingCapabilityError)) return errorReply(request.id, error);
+  // These revisions have no code for it.
+  return request.method === 'tools/call'
+    ? replyWith(request, toolError(error.message))
+    : errorReply(request.id, invalidRequest(error.message, 200));
 }

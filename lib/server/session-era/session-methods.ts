@@ -1,4 +1,4 @@
-import { invalidParams, invalidRequest } from '../../protocol/exceptions.js';
+import { invalidParams, invalidRequest } from '../../protocol/protocol-errors.js';
 import { EMPTY_RESULT, LOG_LEVELS, type McpLogLevel } from '../../protocol/wire-types.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
 import type { CallMethods } from '../methods/call.methods.js';

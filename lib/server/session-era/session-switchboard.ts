@@ -1,9 +1,10 @@
 import type { Switchboard } from '../../interactions/live.conversation.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import { digest } from '../../protocol/digest.js';
-import { McpErrorCode, unavailable } from '../../protocol/exceptions.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import { membersOf } from '../../protocol/json.js';
 import type { IncomingResponse } from '../../protocol/messages.js';
+import { unavailable } from '../../protocol/protocol-errors.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { ServerStore } from '../../store/store.contract.js';
 import type { SessionStreams } from './session-streams.js';

@@ -1,6 +1,6 @@
 import type { Settings } from '../../options/settings.js';
-import { invalidParams, invalidRequest, unavailable } from '../../protocol/exceptions.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { invalidParams, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { ServerStore, SessionRecord } from '../../store/store.contract.js';

@@ -3,14 +3,10 @@ import type { Client } from '../../context/exchange.js';
 import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { concludeFailure } from '../../invocation/error-table.js';
 import { randomId } from '../../protocol/digest.js';
-import {
-  CallCancelledException,
-  invalidParams,
-  McpErrorCode,
-  ProtocolError,
-} from '../../protocol/exceptions.js';
+import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../protocol/json.js';
 import type { WireError } from '../../protocol/messages.js';
+import { invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
@@ -150,14 +146,11 @@ export class ContinuationRelay {
       args,
     );
     this.served.set(id, round);
-    try {
-      return await this.runner.supervise(round, undefined, async () =>
-        this.continuations.resume(ticket, round, responses),
-      );
-    } catch (error) {
-      const { uri } = (JSON.parse(source) as { params: { uri?: string } }).params;
-      return concludeFailure(error, round, uri);
-    }
+    return this.runner.supervise<Outcome>(round, {
+      work: () => this.continuations.resume(ticket, round, responses),
+      conclude: (error) =>
+        concludeFailure(error, round, (JSON.parse(source) as { params: { uri?: string } }).params.uri),
+    });
   }
 
   /** A report that is lost ends the round by silence. */

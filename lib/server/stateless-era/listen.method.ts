@@ -1,8 +1,9 @@
 import { type ClientFeature, requireFeatures } from '../../protocol/client-features.js';
-import { invalidParams, invalidRequest, McpException, ProtocolError } from '../../protocol/exceptions.js';
+import { McpException } from '../../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { joinMembers, notificationMessage } from '../../protocol/messages.js';
+import { invalidParams, invalidRequest, ProtocolError } from '../../protocol/protocol-errors.js';
 import { META } from '../../protocol/revisions.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { ClientRequest } from '../client-request.js';

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import { getOwn, isJsonObject, type JsonObject, quote } from '../../protocol/json.js';
+import { ProtocolError } from '../../protocol/protocol-errors.js';
 import type { HeaderParam } from '../../schema/json/header-params.js';
 
 /** The parameter that `Mcp-Name` mirrors, for the methods that have one. */

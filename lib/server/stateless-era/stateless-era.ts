@@ -2,22 +2,17 @@ import type { Call } from '../../context/call.js';
 import type { Round, RoundTrips, Work } from '../../interactions/round-trips.js';
 import type { Settings } from '../../options/settings.js';
 import { CLIENT_FEATURES, TASKS_EXTENSION } from '../../protocol/client-features.js';
-import {
-  CallCancelledException,
-  invalidParams,
-  invalidRequest,
-  McpErrorCode,
-  McpException,
-  methodNotFound,
-} from '../../protocol/exceptions.js';
+import { CallCancelledException, McpErrorCode, McpException } from '../../protocol/exceptions.js';
 import { canonicalJson, isJsonObject, type JsonObject, membersOf } from '../../protocol/json.js';
+import { type MaybePromise, settle } from '../../protocol/maybe-promise.js';
 import { type Incoming, type IncomingRequest, joinMembers, resultMessage } from '../../protocol/messages.js';
+import { invalidParams, invalidRequest, methodNotFound } from '../../protocol/protocol-errors.js';
 import {
   META,
   type ProtocolVersion,
   type Revision,
-  REVISIONS,
   revisionOf,
+  REVISIONS,
 } from '../../protocol/revisions.js';
 import { LOG_LEVELS, type McpLogLevel, type MethodResult } from '../../protocol/wire-types.js';
 import type { Definition, ToolDefinition } from '../../registry/definition.js';
@@ -32,11 +27,19 @@ import {
   readClientInfo,
   type Reply,
 } from '../client-request.js';
+import { errorReply } from '../error-reply.js';
 import { type Method, SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../methods/methods.js';
 import type { TaskMethods } from '../tasks/task.methods.js';
 import { checkParamHeaders, checkStandardHeaders, requireHeader } from './mirrored-headers.js';
 
 const CAPABILITIES = { ...SERVER_CAPABILITIES, extensions: { [TASKS_EXTENSION]: {} } };
+
+function withoutRetiredCode(error: unknown): unknown {
+  const isRetired =
+    error instanceof McpException &&
+    (error.code === McpErrorCode.ResourceNotFound || error.code === McpErrorCode.UrlElicitationRequired);
+  return isRetired ? new McpException(McpErrorCode.InvalidParams, error.message, error.data) : error;
+}
 
 /** 2026-07-28: every request describes its client, and every result its kind. */
 export class StatelessEra implements Era {
@@ -50,11 +53,11 @@ export class StatelessEra implements Era {
     private readonly roundTrips: RoundTrips,
     private readonly tasks: TaskMethods,
   ) {
-    this.methods = new Map([...methods, ['server/discover', async (request) => this.discover(request)]]);
+    this.methods = new Map([...methods, ['server/discover', (request) => this.discover(request)]]);
     this.serverInfo = membersOf({ [META.serverInfo]: serverInfoOf(settings, revisionOf('2026-07-28')) });
   }
 
-  async handle(message: Incoming, delivery: Delivery): Promise<Reply> {
+  handle(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
     const header = delivery.headers?.['mcp-protocol-version'];
     if (message.type === 'notification') {
       if (header && !this.settings.protocolVersions.includes(header as ProtocolVersion))
@@ -66,14 +69,11 @@ export class StatelessEra implements Era {
     const request = this.translate(message, delivery);
     const serve = this.methods.get(message.method);
     if (!serve) throw methodNotFound(message.method, 404);
-    try {
-      return { status: 200, body: resultMessage(message.id, this.complete(await serve(request))) };
-    } catch (error) {
-      const isRetiredCode =
-        error instanceof McpException &&
-        (error.code === McpErrorCode.ResourceNotFound || error.code === McpErrorCode.UrlElicitationRequired);
-      throw isRetiredCode ? new McpException(McpErrorCode.InvalidParams, error.message, error.data) : error;
-    }
+    return settle(
+      () => serve(request),
+      (result): Reply => ({ status: 200, body: resultMessage(message.id, this.complete(result)) }),
+      (error) => errorReply(message.id, withoutRetiredCode(error)),
+    );
   }
 
   checkArguments({ exchange }: ClientRequest, tool: ToolDefinition, args: JsonObject): void {
@@ -84,7 +84,12 @@ export class StatelessEra implements Era {
     exchange.channel.onClose(() => call.abort(new CallCancelledException('The client cancelled the call')));
   }
 
-  conduct(request: ClientRequest, call: Call, definition: Definition, work: Work): Promise<MethodResult> {
+  conduct(
+    request: ClientRequest,
+    call: Call,
+    definition: Definition,
+    work: Work,
+  ): MaybePromise<MethodResult> {
     const { serverId, serverName, mrtrMode } = this.settings;
     const { options, isRepeatable } = definition;
     const { method, params, exchange } = request;

@@ -1,9 +1,9 @@
 import { HttpStatus } from '@nestjs/common';
 import { concludeFailure, describeError, statusOf } from '../../invocation/error-table.js';
-import { requireFeatures } from '../../protocol/client-features.js';
 import { digest } from '../../protocol/digest.js';
-import { invalidParams, McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import { canonicalJson } from '../../protocol/json.js';
+import { invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
 import { type Access, ANONYMOUS, CREDENTIAL_HEADER } from '../access.js';
@@ -36,7 +36,6 @@ export class TaskAccess {
   }
 
   async find(request: ClientRequest, taskId: string): Promise<TaskState> {
-    requireFeatures(request, ['tasks']);
     const task = TASK_ID.test(taskId) ? await this.records.read(taskId) : undefined;
     const tool = task && this.catalog.get('tool', task.tool);
     if (!task || !(await this.isOwner(request, task, tool)))
@@ -56,16 +55,19 @@ export class TaskAccess {
     const order = await this.records.readOrder(task.taskId);
     if (!tool || !order) return false;
     const call = callFor(request, this.calls.toolErrand(tool, order.arguments));
-    try {
-      await this.runner.supervise(call, tool.options.timeout, async () =>
-        (await tool.invoker.open(call)).authorize(),
-      );
-    } catch (error) {
-      if (DENIALS.includes(statusOf(error))) return false;
-      // Anything else may pass, and a client that is told "not found" gives the task up.
-      concludeFailure(error, call);
-      throw new ProtocolError(McpErrorCode.InternalError, describeError(error));
-    }
-    return this.ownerOf(request).owner === task.owner;
+    const isAdmitted = await this.runner.supervise(call, {
+      timeout: tool.options.timeout,
+      async work() {
+        await (await tool.invoker.open(call)).authorize();
+        return true;
+      },
+      conclude(error) {
+        if (DENIALS.includes(statusOf(error))) return false;
+        // Anything else may pass, and a client that is told "not found" gives the task up.
+        concludeFailure(error, call);
+        throw new ProtocolError(McpErrorCode.InternalError, describeError(error));
+      },
+    });
+    return isAdmitted && this.ownerOf(request).owner === task.owner;
   }
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../context/call.js';
 import { randomId } from '../../protocol/digest.js';
-import { CallCancelledException, isOutage } from '../../protocol/exceptions.js';
+import { CallCancelledException } from '../../protocol/exceptions.js';
+import { isOutage } from '../../protocol/protocol-errors.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import type { TaskState } from './task-state.js';
 

@@ -5,7 +5,8 @@ import { TaskConversation } from '../../interactions/task.conversation.js';
 import { concludeFailure } from '../../invocation/error-table.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import type { Settings } from '../../options/settings.js';
-import { CallCancelledException, McpErrorCode, ProtocolError } from '../../protocol/exceptions.js';
+import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
+import { ProtocolError } from '../../protocol/protocol-errors.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
@@ -30,7 +31,8 @@ const internalError = (message: string): ProtocolError =>
 
 /** Runs the method of a task until it ends or asks. Guards have passed when the task was made. */
 export class TaskWorker {
-  private readonly attempts = new Map<TaskAttempt, { taskId: string; done: Promise<void> }>();
+  /** By task. A job that comes again may meet the attempt that still has it. */
+  private readonly attempts = new Map<string, Map<TaskAttempt, Promise<void>>>();
   private shutdown: Error | undefined = undefined;
   private isClosed = false;
 
@@ -46,18 +48,20 @@ export class TaskWorker {
     const { taskTtl } = this.settings;
     const attempt = new TaskAttempt(job.taskId, this.records, () => this.isClosed);
     const timer = setInterval(() => attempt.check(taskTtl / 2), Math.min(CHECK_PERIOD, taskTtl / 4)).unref();
+    const ofTask = this.attempts.get(job.taskId) ?? new Map<TaskAttempt, Promise<void>>();
     const done = this.run(job, attempt)
       .catch((error: unknown) => logFailure('The outcome of a task was not stored', error))
       .finally(() => {
         clearInterval(timer);
-        this.attempts.delete(attempt);
+        ofTask.delete(attempt);
+        if (ofTask.size === 0) this.attempts.delete(job.taskId);
       });
-    this.attempts.set(attempt, { taskId: job.taskId, done });
+    this.attempts.set(job.taskId, ofTask.set(attempt, done));
     return done;
   }
 
-  notice(changedId: string): void {
-    for (const [attempt, { taskId }] of this.attempts) if (taskId === changedId) attempt.check();
+  notice(taskId: string): void {
+    for (const attempt of this.attempts.get(taskId)?.keys() ?? []) attempt.check();
   }
 
   /** From now on, a task that has not begun goes back to the queue. */
@@ -67,7 +71,7 @@ export class TaskWorker {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([...this.attempts.values()].map(({ done }) => done));
+    await Promise.all([...this.attempts.values()].flatMap((ofTask) => [...ofTask.values()]));
   }
 
   private async run({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<void> {
@@ -143,16 +147,16 @@ export class TaskWorker {
       attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`)));
     const checkpoint = (): Promise<void> =>
       attempt.write((task) => ({ ...task, memory: { ...task.memory!, once: memory.once } }));
-    try {
-      return await this.runner.supervise(call, tool.options.timeout, async () => {
+    return this.runner.supervise<MethodResult | Pause>(call, {
+      timeout: tool.options.timeout,
+      work: async () => {
         const work = workOf(await tool.invoker.open(call), errand, (returned) =>
           encodeToolResult(returned, tool.output, call.client.revision),
         );
         await work.validate();
         return new TaskConversation(call, this.settings.maxRounds, memory, checkpoint).conduct(work.run);
-      });
-    } catch (error) {
-      return concludeFailure(error, call);
-    }
+      },
+      conclude: (error) => concludeFailure(error, call),
+    });
   }
 }

@@ -1,7 +1,7 @@
 import type { Memory } from '../../interactions/base.conversation.js';
 import { requireFeatures } from '../../protocol/client-features.js';
-import { invalidParams } from '../../protocol/exceptions.js';
 import { isJsonObject } from '../../protocol/json.js';
+import { invalidParams } from '../../protocol/protocol-errors.js';
 import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
 import type { TaskAccess } from './task-access.js';

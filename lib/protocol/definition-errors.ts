@@ -1,0 +1,42 @@
+/** A mistake in a definition. The message says what to change. */
+export class DefinitionError extends Error {
+  override readonly name: string = 'DefinitionError';
+  readonly problems: readonly string[];
+
+  constructor(...problems: string[]) {
+    super(problems.join('\n'));
+    this.problems = problems;
+  }
+}
+
+/** Gathers the mistakes of many steps, so that the boot reports them all at once. */
+export class ProblemList {
+  private readonly problems: string[] = [];
+
+  add(problem: string): void {
+    this.problems.push(problem);
+  }
+
+  attempt<T>(place: string, step: () => T): T | undefined {
+    try {
+      return step();
+    } catch (error) {
+      this.absorb(place, error);
+      return undefined;
+    }
+  }
+
+  absorb(place: string, error: unknown): void {
+    if (!(error instanceof DefinitionError)) throw error;
+    for (const problem of error.problems) this.add(place ? `${place}: ${problem}` : problem);
+  }
+
+  throwIfAny(): void {
+    if (this.problems.length > 0) throw new DefinitionError(...this.problems);
+  }
+
+  /** Throws the report that a developer reads. */
+  report(heading: string): void {
+    if (this.problems.length > 0) throw new Error([`${heading}:`, ...new Set(this.problems)].join('\n  - '));
+  }
+}
