@@ -48,8 +48,8 @@ export const PATHS = [
   { name: '500 objects, plugin', ...large, ours: { schema: 'plugin' } },
   {
     name: '1 MB of structured output',
-    ...call('export', { rows: 14_000 }, 'article-13999-'),
-    hasLimit: false,
+    ...request('tools/call', { name: 'export', arguments: { rows: 14_000 } }, 'article-13999-'),
+    hasLimit: true,
     clients: 2,
   },
   { name: 'list of 50', ...list('0041'), isHeadline: true },
@@ -65,7 +65,11 @@ export const PATHS = [
     name: 'prompt',
     ...request('prompts/get', { name: 'trip', arguments: { city: 'Oslo' } }, work.prompt({ city: 'Oslo' })),
   },
-  { name: 'failing call', ...request('tools/call', { name: 'fail', arguments: {} }, FAILURE) },
+  {
+    name: 'failing call',
+    ...request('tools/call', { name: 'fail', arguments: {} }, FAILURE, '"result":{}'),
+    hasLimit: true,
+  },
   {
     name: '100 progress updates',
     ...request(
@@ -83,7 +87,8 @@ export const PATHS = [
   { name: 'JWT auth', ...small, profile: { jwt: true }, peers: ['rekog', 'tmcp', 'sdk2', 'sdk1'] },
   {
     name: 'initialize',
-    ...request('initialize', INITIALIZE, 'serverInfo'),
+    ...request('initialize', INITIALIZE, 'serverInfo', 'clientInfo'),
+    hasLimit: true,
     profile: { fresh: true },
     eras: ['session'],
     isBare: true,
@@ -93,8 +98,9 @@ export const PATHS = [
     profile: { streams: true, fresh: true },
     peers: ['tmcp', 'sdk2', 'sdk1'],
     clients: 1,
-    async start([client]) {
-      const listeners = await listenOnMany(client, 1000, WATCHED);
+    hasLimit: true,
+    async start([client], contender) {
+      const listeners = await listenOnMany(client, 1000, WATCHED, contender);
       const send = client.prepare('tools/call', { name: 'broadcast', arguments: {} });
       return [() => Promise.all([listeners.allNotified(), send()])];
     },
@@ -118,12 +124,11 @@ export const PATHS = [
   {
     name: 'boot with 1,000 tools',
     ...small,
-    hasLimit: false,
     profile: { tools: 1000 },
     eras: ['session'],
     isBoot: true,
   },
-  // Inputs that nothing was tuned to.
+
   {
     name: '37 objects, not ASCII',
     ...call(
@@ -131,11 +136,22 @@ export const PATHS = [
       { lines: linesOf(37).map((line) => ({ ...line, sku: `Größe 大 ${line.sku} 🚗` })) },
       'total 181',
     ),
-    hasLimit: false,
   },
   { name: '8,000 objects', ...call('order', { lines: linesOf(8000) }), clients: 2 },
   {
     name: '100 KB of text',
     ...call('search', { city: 'line "one"\n'.repeat(9000), seats: 1, automatic: false }, ':1:false'),
+  },
+  // Inputs that nothing was tuned to.
+  { name: 'a tool that waits', ...small, profile: { waits: true } },
+  {
+    name: '2,500 objects, not ASCII',
+    ...call('order', { lines: linesOf(2500).map((line) => ({ ...line, sku: `№ {${line.sku}} [é]` })) }),
+    clients: 4,
+  },
+  {
+    name: '20 rows of structured output',
+    ...request('tools/call', { name: 'export', arguments: { rows: 20 } }, 'article-19-'),
+    hasLimit: true,
   },
 ];

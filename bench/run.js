@@ -88,9 +88,10 @@ async function compare(path, era) {
     await measure(server, workers, Number(flags.warm) * (isNew ? FIRST_WARM_FACTOR : 1));
     entries.push({ name: contender.name, server, clients, workers });
   }
-  const results = await takeTurns(entries, Number(flags.rounds), ({ server, workers }) =>
-    measure(server, workers, Number(flags.slice)),
-  );
+  const run = ({ server, workers }) => measure(server, workers, Number(flags.slice));
+  // The first turn after a wait opens connections again, and is not counted.
+  await takeTurns(entries, 1, run);
+  const results = await takeTurns(entries, Number(flags.rounds), run);
   for (const client of entries.flatMap(({ clients }) => clients)) client.close();
   return results;
 }

@@ -1,23 +1,4 @@
 // What every contender serves. Each states it in its own way, and each validates the arguments.
-import { z } from 'zod';
-
-const line = z.object({
-  sku: z.string().min(1),
-  quantity: z.int().min(1),
-  price: z.number().min(0),
-  gift: z.boolean(),
-});
-export const zodSchemas = {
-  search: z.object({ city: z.string().min(2), seats: z.int().min(1).max(9), automatic: z.boolean() }),
-  order: z.object({ lines: z.array(line) }),
-  register: z.object({ email: z.email(), id: z.uuid(), name: z.string().trim().min(1) }),
-  export: z.object({ rows: z.int() }),
-  exported: z.object({ lines: z.array(line) }),
-  answer: z.object({ word: z.string() }),
-  prompt: z.object({ city: z.string() }),
-  none: z.object({}),
-};
-
 export const linesOf = (count) =>
   Array.from({ length: count }, (_, i) => ({
     sku: `article-${i}-blue-xl`,
@@ -35,6 +16,10 @@ export const work = {
   prompt: ({ city }) => `Plan a trip to ${city}`,
   template: (index, id) => `item ${index}/${id}`,
 };
+
+/** As a tool that waits for a database would. */
+export const searchLater = async (args) =>
+  work.search(await new Promise((resolve) => setImmediate(resolve, args)));
 
 export const PROGRESS_STEPS = 100;
 export const QUESTIONS = ['first', 'second'];
@@ -59,23 +44,3 @@ export const DESCRIPTION = 'Finds the cars that are free in a city, by number of
 
 export const text = (value) => ({ content: [{ type: 'text', text: value }] });
 export const structured = (value) => ({ ...text(JSON.stringify(value)), structuredContent: value });
-
-/** The tools that need nothing but their arguments, as the SDK-like peers take them. */
-export const plainTools = [
-  { name: 'search', input: zodSchemas.search, run: (args) => text(work.search(args)) },
-  { name: 'order', input: zodSchemas.order, run: (args) => text(work.order(args)) },
-  { name: 'register', input: zodSchemas.register, run: (args) => text(work.register(args)) },
-  {
-    name: 'export',
-    input: zodSchemas.export,
-    output: zodSchemas.exported,
-    run: (args) => structured(work.export(args)),
-  },
-  { name: 'fail', input: zodSchemas.none, run: () => ({ ...text(FAILURE), isError: true }) },
-  ...fillers(8).map((name) => ({
-    name,
-    input: zodSchemas.search.extend({}),
-    run: (args) => text(work.search(args)),
-  })),
-  // A peer need not decide for each request what to hide.
-].filter(({ name }) => !profile.filtered || name !== 'fail');

@@ -1,13 +1,13 @@
 import { BenchClient, check } from './client.js';
 
 /** Opens streams that subscribe to `uri`, on the server of `model`. They close with it. */
-export async function listenOnMany(model, count, uri) {
+export async function listenOnMany(model, count, uri, { isLimit } = {}) {
   let missing = 0;
   let onAll;
   for (let index = 0; index < count; index++) {
     const client = new BenchClient(model.port, model.era);
     model.companions.push(client);
-    if (client.era === 'session') {
+    if (client.era === 'session' && !isLimit) {
       await client.initialize();
       check(await client.prepare('resources/subscribe', { uri })(), '"result"');
     }

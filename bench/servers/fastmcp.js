@@ -1,15 +1,7 @@
 import { FastMCP } from 'fastmcp';
 import { freePort } from '../../.build/test/support/ports.js';
-import {
-  DESCRIPTION,
-  plainTools,
-  profile,
-  PROGRESS_STEPS,
-  templateIndexes,
-  templateOf,
-  work,
-  zodSchemas,
-} from '../workload.js';
+import { DESCRIPTION, profile, PROGRESS_STEPS, templateIndexes, templateOf, work } from '../workload.js';
+import { plainTools, zodSchemas } from '../zod-tools.js';
 import { ready } from './probe.js';
 
 const logger = Object.fromEntries(

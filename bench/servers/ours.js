@@ -1,8 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Inject } from '@nestjs/common';
-import { Transform, Type } from 'class-transformer';
-import * as v from 'class-validator';
 import * as mcp from '../../dist/esm/index.js';
 import {
   ANSWER_SCHEMA,
@@ -14,40 +12,17 @@ import {
   profile,
   PROGRESS_STEPS,
   QUESTIONS,
+  searchLater,
   templateIndexes,
   templateOf,
   WATCHED,
   work,
-  zodSchemas,
 } from '../workload.js';
+import { Order, Registration, searchDto } from './dtos.js';
 import { createApp, createModule, method } from './nest-app.js';
 import { ready } from './probe.js';
 
-function dto(fields) {
-  class Dto {}
-  for (const [name, decorators] of Object.entries(fields))
-    for (const decorate of decorators) decorate(Dto.prototype, name);
-  return Dto;
-}
-
-const searchDto = () =>
-  dto({
-    city: [v.IsString(), v.MinLength(2)],
-    seats: [v.IsInt(), v.Min(1), v.Max(9)],
-    automatic: [v.IsBoolean()],
-  });
-const Line = dto({
-  sku: [v.IsString(), v.IsNotEmpty()],
-  quantity: [v.IsInt(), v.Min(1)],
-  price: [v.IsNumber(), v.Min(0)],
-  gift: [v.IsBoolean()],
-});
-const Order = dto({ lines: [v.IsArray(), v.ValidateNested({ each: true }), Type(() => Line)] });
-const Registration = dto({
-  email: [v.IsEmail()],
-  id: [v.IsUUID()],
-  name: [v.IsString(), v.IsNotEmpty(), Transform(({ value }) => value.trim())],
-});
+const { zodSchemas } = profile.schema === 'zod' ? await import('../zod-tools.js') : {};
 
 class Tools {}
 const tool = (name, parameters, body, options) =>
@@ -56,7 +31,7 @@ const all = (type) => [type, mcp.ToolArgs()];
 const takes = (name, Dto, body, options) =>
   tool(name, [all(Dto)], body, {
     ...options,
-    inputSchema: profile.schema === 'zod' ? zodSchemas[name] : undefined,
+    inputSchema: zodSchemas?.[name],
   });
 
 if (profile.schema === 'parameters') {
@@ -73,7 +48,7 @@ if (profile.schema === 'parameters') {
     return work.search(args);
   });
 } else {
-  takes('search', searchDto(), (args) => work.search(args));
+  takes('search', searchDto(), (args) => (profile.waits ? searchLater(args) : work.search(args)));
 }
 takes('order', Order, (args) => work.order(args));
 takes('register', Registration, (args) => work.register(args));

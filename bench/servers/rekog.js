@@ -9,15 +9,8 @@ import {
   StreamableHttpTransport,
   Tool,
 } from '@rekog/mcp-nest';
-import {
-  DESCRIPTION,
-  plainTools,
-  profile,
-  templateIndexes,
-  templateOf,
-  work,
-  zodSchemas,
-} from '../workload.js';
+import { DESCRIPTION, profile, templateIndexes, templateOf, work } from '../workload.js';
+import { plainTools, zodSchemas } from '../zod-tools.js';
 import { createApp, createModule, method } from './nest-app.js';
 import { authenticate } from './peer-http.js';
 import { ready } from './probe.js';

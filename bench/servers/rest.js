@@ -1,14 +1,41 @@
-// The limit: a plain Nest controller that parses the same request and checks nothing.
-import { Body, Controller, HttpCode, Post } from '@nestjs/common';
+// The limit: a plain Nest controller that parses the same request, checks nothing, and sends as much as we must.
+import { All, Body, Controller, HttpCode, Post, Res } from '@nestjs/common';
+import { fillers, profile, searchLater, structured, WATCHED, work } from '../workload.js';
 import { createApp, createModule, method } from './nest-app.js';
 import { ready } from './probe.js';
 
+const event = (message) => `event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`;
+const streams = [];
+
+function echo({ id, params }) {
+  const result =
+    params.name === 'export' ? structured(work.export(params.arguments)) : (params.arguments ?? params);
+  return { jsonrpc: '2.0', id, result };
+}
+
+function broadcast(body, response) {
+  if (body?.params?.name !== 'broadcast') {
+    streams.push(response.writeHead(200, { 'Content-Type': 'text/event-stream' }));
+    return void response.write(event({ method: 'acknowledged' }));
+  }
+  const update = event({ method: 'notifications/resources/updated', params: { uri: WATCHED } });
+  for (const stream of streams) stream.write(update);
+  response.end(JSON.stringify(echo(body)));
+}
+
 class Echo {}
-method(Echo, 'echo', [Post(), HttpCode(200)], [[Object, Body()]], ({ id, params }) => ({
-  jsonrpc: '2.0',
-  id,
-  result: params.arguments ?? params,
-}));
+const body = [Object, Body()];
+if (profile.streams) method(Echo, 'broadcast', [All()], [body, [Object, Res()]], broadcast);
+else {
+  const echoLater = async (request) => (await searchLater(request.params.arguments), echo(request));
+  method(Echo, 'echo', [Post(), HttpCode(200)], [body], profile.waits ? echoLater : echo);
+}
+if (profile.tools > 50) {
+  // For the boot: as many routes as we have tools, each with its DTO.
+  const { searchDto } = await import('./dtos.js');
+  for (const name of fillers(1))
+    method(Echo, name, [Post(name)], [[searchDto(), Body()]], (args) => work.search(args));
+}
 Controller('mcp')(Echo);
 
 const app = await createApp(createModule(Echo, { controllers: [Echo] }));

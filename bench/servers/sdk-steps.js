@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import {
   ANSWER_SCHEMA,
   DESCRIPTION,
-  plainTools,
   profile,
   PROGRESS_STEPS,
   QUESTIONS,
@@ -12,8 +11,8 @@ import {
   text,
   WATCHED,
   work,
-  zodSchemas,
 } from '../workload.js';
+import { plainTools, zodSchemas } from '../zod-tools.js';
 
 export async function askInSession(elicit) {
   const words = [];

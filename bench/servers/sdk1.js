@@ -2,7 +2,8 @@ import * as sdk from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { SubscribeRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { profile, text, zodSchemas } from '../workload.js';
+import { profile, text } from '../workload.js';
+import { zodSchemas } from '../zod-tools.js';
 import { listen } from './peer-http.js';
 import { ready } from './probe.js';
 import {

@@ -1,7 +1,8 @@
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from '@modelcontextprotocol/node';
 import * as sdk from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { profile, text, WATCHED, zodSchemas } from '../workload.js';
+import { profile, text, WATCHED } from '../workload.js';
+import { zodSchemas } from '../zod-tools.js';
 import { listen } from './peer-http.js';
 import { ready } from './probe.js';
 import {

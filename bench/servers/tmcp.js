@@ -5,7 +5,6 @@ import { StdioTransport } from '@tmcp/transport-stdio';
 import { McpServer } from 'tmcp';
 import {
   DESCRIPTION,
-  plainTools,
   profile,
   PROGRESS_STEPS,
   QUESTIONS,
@@ -14,8 +13,8 @@ import {
   text,
   WATCHED,
   work,
-  zodSchemas,
 } from '../workload.js';
+import { plainTools, zodSchemas } from '../zod-tools.js';
 import { listen } from './peer-http.js';
 import { ready } from './probe.js';
 

@@ -1,6 +1,6 @@
 import { ToolCallException } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
-import { isThenable, type MaybePromise } from '../protocol/maybe-promise.js';
+import { isPending, type MaybePromise } from '../protocol/maybe-promise.js';
 import { identifierText, notificationMessage } from '../protocol/messages.js';
 import type { Conversation } from './conversation.contract.js';
 import type { Client } from './exchange.js';
@@ -65,7 +65,7 @@ export class Call {
 
   /** Settles as the work does, or as soon as the call is aborted. */
   race<T>(work: MaybePromise<T>): MaybePromise<T> {
-    if (!isThenable(work)) return work;
+    if (!isPending(work)) return work;
     return new Promise((resolve, reject) => {
       this.onAbort(reject);
       work.then(resolve, reject);

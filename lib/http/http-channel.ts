@@ -70,11 +70,12 @@ export class HttpChannel implements Channel {
     } else if (body === undefined) {
       response.writeHead(status === 200 ? 202 : status, headers).end();
     } else {
-      const payload = body.length > LARGE_REPLY ? Buffer.from(body) : body;
       headers['Content-Type'] = 'application/json';
-      headers['Content-Length'] = Buffer.byteLength(payload);
+      headers['Content-Length'] = Buffer.byteLength(body);
       response.writeHead(status, headers);
-      response.end(payload);
+      // Node would copy the whole body to put the headers before it.
+      if (body.length > LARGE_REPLY) response.flushHeaders();
+      response.end(body);
     }
   }
 

@@ -13,15 +13,13 @@ export function checkBodyHeaders({ headers }: IncomingMessage): void {
     throw invalidRequest('Content-Encoding is not supported: send the body uncompressed', 415);
 }
 
-export async function readBytes(request: IncomingMessage, limit: number): Promise<Buffer> {
-  try {
-    return await getRawBody(request, { limit, length: request.headers['content-length'] });
-  } catch (error) {
+export function readBytes(request: IncomingMessage, limit: number): Promise<Buffer> {
+  return getRawBody(request, { limit, length: request.headers['content-length'] }).catch((error: unknown) => {
     // A client that is still sending would not read the refusal.
     request.resume();
     setTimeout(() => request.complete || request.destroy(), LONGEST_DISCARD).unref();
     throw (error as { status?: number }).status === 413
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');
-  }
+  });
 }

@@ -13,7 +13,7 @@ import {
   UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject, setOwn } from '../protocol/json.js';
-import { after, type MaybePromise, recover } from '../protocol/maybe-promise.js';
+import { after, failure, type MaybePromise, recover } from '../protocol/maybe-promise.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 
@@ -124,7 +124,7 @@ export abstract class BaseConversation implements Conversation {
     const { manual } = this.memory;
     return after(manual && this.answerStep(manual), () =>
       recover(run, (error) => {
-        if (this.isPaused || !isInputRequired(error)) throw error;
+        if (this.isPaused || !isInputRequired(error)) return failure(error);
         return this.beginStep(error).then(() => this.drive(run));
       }),
     );

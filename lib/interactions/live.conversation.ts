@@ -8,7 +8,7 @@ import {
   type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
 import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
-import { after, type MaybePromise, settle } from '../protocol/maybe-promise.js';
+import { after, failure, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import { type IncomingResponse, notificationMessage } from '../protocol/messages.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
@@ -52,10 +52,7 @@ export class LiveConversation extends BaseConversation {
     return settle(
       () => this.drive(run),
       (result) => after(this.end(), () => result),
-      (error) =>
-        after(this.end(), () => {
-          throw error;
-        }),
+      (error) => after(this.end(), () => failure(error)),
     );
   }
 

@@ -2,7 +2,7 @@ import type { Call } from '../context/call.js';
 import { readAnswer } from '../protocol/answers.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
-import { type MaybePromise, settle } from '../protocol/maybe-promise.js';
+import { failure, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 import { BaseConversation, type Memory, type Run } from './base.conversation.js';
 
@@ -54,10 +54,7 @@ export class ReplayConversation extends BaseConversation {
     return settle<MethodResult, MethodResult | Pause>(
       () => this.drive(run),
       (result) => (this.isPaused ? this.endRound() : result),
-      (error) => {
-        if (this.isPaused) return this.endRound();
-        throw error;
-      },
+      (error) => (this.isPaused ? this.endRound() : failure(error)),
     );
   }
 

@@ -10,7 +10,7 @@ import { isObservable, type Observable, tap } from 'rxjs';
 import type { Call } from '../context/call.js';
 import type { McpRequest } from '../options/module-options.js';
 import { isInputRequired, McpException, ToolCallException } from '../protocol/exceptions.js';
-import { after, isThenable, type MaybePromise, settle } from '../protocol/maybe-promise.js';
+import { after, failure, isThenable, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import { invalidRequest, isControlFlow } from '../protocol/protocol-errors.js';
 import { isToolResult } from '../results/content.js';
 import { NOT_CALLED, type Returned } from '../results/envelope.js';
@@ -98,9 +98,9 @@ export class Invocation implements CallScope {
     return after(outcome, (value) => (isObservable(value) ? this.lastValueOf(value) : value));
   }
 
-  private fail(thrown: unknown): Promise<Returned> {
+  private fail(thrown: unknown): MaybePromise<Returned> {
     const isInterrupted = this.interruption || this.call.abortReason || this.call.conversation?.isPaused;
-    if (isInterrupted || this.chain.filters.length === 0) throw this.interruption ?? thrown;
+    if (isInterrupted || this.chain.filters.length === 0) return failure(this.interruption ?? thrown);
     return this.filter(thrown).then(({ error = thrown, result }) => {
       if (result) return { value: result, original: result };
       throw error;
@@ -138,7 +138,7 @@ export class Invocation implements CallScope {
       },
       (error) => {
         this.noteFailure(error);
-        throw error;
+        return failure(error);
       },
     );
   }

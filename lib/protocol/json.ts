@@ -22,16 +22,17 @@ export function mapValues<Context>(
   map: (value: unknown, key: string, context: Context) => unknown,
   context: Context,
 ): JsonObject {
-  const keys = Object.keys(object);
   let copy: JsonObject | undefined;
-  for (let index = 0; index < keys.length; index++) {
-    const key = keys[index]!;
+  // V8 reads the values straight from the object's layout, if the loop and the test are spelled like this.
+  for (const key in object) {
+    if (!Object.prototype.hasOwnProperty.call(object, key)) continue;
     const value = object[key];
     const mapped = map(value, key, context);
     if (copy === undefined) {
       if (mapped === value && mapped !== undefined) continue;
       copy = {};
-      for (let earlier = 0; earlier < index; earlier++) setOwn(copy, keys[earlier]!, object[keys[earlier]!]);
+      const keys = Object.keys(object);
+      for (const earlier of keys.slice(0, keys.indexOf(key))) setOwn(copy, earlier, object[earlier]);
     }
     if (mapped !== undefined) setOwn(copy, key, mapped);
   }
@@ -65,6 +66,18 @@ export function canonicalJson(value: unknown): string {
 /** The JSON text of an object without its braces, ready to be joined with other members. */
 export function membersOf(object: object): string {
   return JSON.stringify(object).slice(1, -1);
+}
+
+const SLICE = 32 * 1024;
+
+/** A string as JSON. A long one is written in slices, which V8 allocates without asking the system for pages. */
+export function jsonString(text: string): string {
+  if (text.length <= SLICE) return JSON.stringify(text);
+  let json = '"';
+  // Half of a surrogate pair is written as an escape, which a parser joins with the other half.
+  for (let start = 0; start < text.length; start += SLICE)
+    json += JSON.stringify(text.slice(start, start + SLICE)).slice(1, -1);
+  return `${json}"`;
 }
 
 /** Shows a client's text inside a message: short, and on one line. */

@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import { isJsonObject, type JsonObject, jsonString } from '../protocol/json.js';
 import { after, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema, MethodResult } from '../protocol/wire-types.js';
@@ -10,7 +10,7 @@ import { NOT_CALLED, onlyCandidate, type Returned, unwrap, wrappedCandidates } f
 
 const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
 
-const textContent = (text: string): string => `"content":[{"type":"text","text":${JSON.stringify(text)}}]`;
+const textContent = (text: string): string => `"content":[{"type":"text","text":${jsonString(text)}}]`;
 
 export function toolError(message: string): MethodResult {
   return { members: `${textContent(message)},"isError":true` };

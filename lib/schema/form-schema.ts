@@ -20,11 +20,15 @@ const forms = new WeakMap<object, FormSchema>();
 
 /** A schema as the flat form that elicitation allows. What a form cannot state is still enforced on the answer. */
 export class FormSchema {
+  /** Whether the form has a multiple choice, which clients before 2025-11-25 cannot show. */
+  readonly isRich: boolean;
   private readonly fields: [string, JsonObject][];
+  private readonly described = new Map<Revision, JsonSchema>();
 
   private constructor(private readonly input: InputSchema) {
     const properties = Object.entries((input.jsonSchema.properties ?? {}) as Record<string, JsonObject>);
     this.fields = properties.map(([name, schema]) => [name, toFormField(name, schema)]);
+    this.isRich = this.fields.some(([, field]) => field.type === 'array');
   }
 
   static from(source: SchemaSource): FormSchema {
@@ -41,12 +45,12 @@ export class FormSchema {
     return form;
   }
 
-  /** Whether the form has a multiple choice, which clients before 2025-11-25 cannot show. */
-  get isRich(): boolean {
-    return this.fields.some(([, field]) => field.type === 'array');
+  describe(revision: Revision): JsonSchema {
+    if (!this.described.has(revision)) this.described.set(revision, this.write(revision));
+    return this.described.get(revision)!;
   }
 
-  describe(revision: Revision): JsonSchema {
+  private write(revision: Revision): JsonSchema {
     const { required } = this.input.jsonSchema;
     const fields = this.fields.map(([name, field]) => [
       name,

@@ -34,7 +34,7 @@ function preParsing(request: FastifyRequest, _reply: FastifyReply, payload: unkn
   if (request[ADMISSION]) {
     const { headers, raw } = request;
     request[OVERLAY] = headers === raw.headers ? null : headers;
-    request.headers = { ...request[OVERLAY], ...NO_BODY };
+    request.headers = request[OVERLAY] ? { ...headers, ...NO_BODY } : NO_BODY;
   }
   done(null, payload);
 }

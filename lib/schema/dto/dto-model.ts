@@ -207,7 +207,12 @@ export const DTO_READERS: Readonly<Record<Direction, DtoReader>> = {
 /** The rules that `validate` would apply, by property, those of base classes first. */
 function readRules(dto: Type): Map<string, Rule[]> {
   const lineage = lineageOf(dto);
-  const rules = getMetadataStorage().getTargetValidationMetadatas(dto, '', false, false);
+  const storage = getMetadataStorage();
+  // The lookup goes through every class of the app, so it is shown only these.
+  const { validationMetadatas: all } = storage as unknown as { validationMetadatas: Map<Function, Rule[]> };
+  const value = new Map(lineage.map((owner) => [owner, all.get(owner) ?? []]));
+  const narrowed = Object.create(storage, { validationMetadatas: { value } }) as typeof storage;
+  const rules = narrowed.getTargetValidationMetadatas(dto, '', false, false);
   const grouped = new Map<string, Rule[]>();
   for (const rule of rules.toSorted(
     (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),

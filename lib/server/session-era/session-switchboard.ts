@@ -18,6 +18,12 @@ interface Answer {
   readonly response: IncomingResponse;
 }
 
+interface OpenQuestion {
+  readonly sessionId: string;
+  /** Cleared on release, since the map's old tables would keep the whole call until a full collection. */
+  deliver?(response: IncomingResponse): void;
+}
+
 interface Completion {
   readonly elicitationId: string;
   readonly sessionId?: string;
@@ -27,10 +33,7 @@ const claimKey = (elicitationId: string): string => `elicitation:${digest(elicit
 
 /** Takes answers and completions, on whichever instance they land, to the call that waits for them. */
 export class SessionSwitchboard implements Switchboard {
-  private readonly questions = new Map<
-    string,
-    { sessionId: string; deliver(response: IncomingResponse): void }
-  >();
+  private readonly questions = new Map<string, OpenQuestion>();
   private readonly visits = new Map<string, Set<() => void>>();
   private readonly answered: BusEvent<Answer>;
   private readonly completed: BusEvent<Completion>;
@@ -43,7 +46,7 @@ export class SessionSwitchboard implements Switchboard {
   ) {
     this.answered = bus.define('question-answered', ({ sessionId, response }: Answer) => {
       const question = this.questions.get(response.id!);
-      if (question?.sessionId === sessionId) question.deliver(response);
+      if (question?.sessionId === sessionId) question.deliver?.(response);
     });
     this.completed = bus.define('elicitation-completed', ({ elicitationId, sessionId }: Completion) => {
       if (sessionId !== undefined)
@@ -58,8 +61,14 @@ export class SessionSwitchboard implements Switchboard {
   ): { id: string; release(): void } {
     // The id names this instance, so that another can pass the answer on.
     const id = `${this.bus.instanceId}:${++this.questionCount}`;
-    this.questions.set(`"${id}"`, { sessionId, deliver });
-    return { id, release: () => void this.questions.delete(`"${id}"`) };
+    const key = `"${id}"`;
+    const question: OpenQuestion = { sessionId, deliver };
+    this.questions.set(key, question);
+    const release = (): void => {
+      this.questions.delete(key);
+      question.deliver = undefined;
+    };
+    return { id, release };
   }
 
   async answer(sessionId: string, response: IncomingResponse): Promise<void> {
@@ -72,7 +81,7 @@ export class SessionSwitchboard implements Switchboard {
   abandon(sessionId: string): void {
     const error = { code: McpErrorCode.InvalidRequest, message: 'The session has ended' };
     for (const [id, question] of this.questions)
-      if (question.sessionId === sessionId) question.deliver({ type: 'response', id, error });
+      if (question.sessionId === sessionId) question.deliver?.({ type: 'response', id, error });
   }
 
   expectCompletion(elicitationId: string, deliver: () => void): () => void {
