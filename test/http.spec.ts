@@ -1,7 +1,8 @@
 import { request } from 'node:http';
 import { describe, expect, it } from '@jest/globals';
-import { Body, Controller, Post } from '@nestjs/common';
+import { Body, Controller, Post, UseInterceptors } from '@nestjs/common';
 import { Elicitation, McpConnection, Progress, Tool, ToolArg } from 'nest-mcp-server';
+import { tap } from 'rxjs';
 import { ADAPTERS } from './support/adapters.js';
 import { startApp, useApp } from './support/app.js';
 import { connect } from './support/clients.js';
@@ -89,6 +90,21 @@ describe.each(ADAPTERS)('the endpoint on %s', (_name, adapter) => {
     expect((await client.call('ask', {}, {}, { headers: { accept: 'application/json' } })).text).toContain(
       'does not accept text/event-stream',
     );
+  });
+
+  it("lets an interceptor of the endpoint's own set a header after the handler", async () => {
+    const stamp = (context) => {
+      const response = context.switchToHttp().getResponse();
+      (response.raw ?? response).setHeader('X-Stamp', 'after');
+    };
+    const interceptor = { intercept: (context, next) => next.handle().pipe(tap(() => stamp(context))) };
+    const { url } = await startApp({
+      controllers: [Tools],
+      adapter,
+      mcp: { endpointDecorators: [UseInterceptors(interceptor)] },
+    });
+    const { text, headers } = await stateless(url).call('echo', { text: 'hi' });
+    expect([text, headers.get('x-stamp')]).toEqual(['hi', 'after']);
   });
 
   it('takes JSON, and nothing else', async () => {

@@ -36,6 +36,16 @@ describe('limits, on a server with a 200 MB heap', () => {
     const brackets = '['.repeat(4_000_000) + ']'.repeat(4_000_000);
     expect((await post(url, brackets)).error.message).toContain('limit of 64 levels');
     expect((await client.call('order', { lines: brackets })).error.code).toBe(-32602);
+    const padded = '['.repeat(490_000) + ' '.repeat(7_000_000) + ']'.repeat(490_000);
+    expect((await post(url, padded)).error.message).toContain('limit of 64 levels');
+  });
+
+  it('returns a long text whole, wherever its surrogate pairs and escapes fall', async () => {
+    const { client } = await start();
+    for (const lead of ['', 'a', 'ab', 'abc']) {
+      const text = lead + '🚗"\n'.repeat(30_000);
+      expect((await client.call('echo', { text })).text === text).toBe(true);
+    }
   });
 
   it.each([

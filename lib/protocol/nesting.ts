@@ -1,19 +1,19 @@
 import type { JsonObject } from './json.js';
 
-/** The most containers in which a text cannot take much more memory than its own size once it is parsed. */
-const harmlessContainers = (text: string): number => 16_384 + text.length / 16;
+/** Parsing megabytes of brackets takes forty times their size. */
+const isCostly = (text: string): boolean =>
+  text.length > 256 * 1024 && hasMoreBrackets(text, text.length / 16);
 
 /** Parses JSON, or returns `undefined` if it is nested deeper than `levels`. */
 export function parseWithinDepth(text: string, levels: number): unknown {
-  // Parsing megabytes of brackets takes forty times their size. Scanning is slow, so only such a text is scanned.
-  if (hasMoreBrackets(text, harmlessContainers(text)) && opensMoreThan(text, levels)) return undefined;
+  // Scanning the text is slower than walking the value, so it is done only where parsing would cost too much.
+  if (isCostly(text) && opensMoreThan(text, levels)) return undefined;
   const value: unknown = JSON.parse(text);
   return hasMoreBrackets(text, levels) && isNestedDeeperThan(value, levels) ? undefined : value;
 }
 
 /** Counts those in strings too. */
 function hasMoreBrackets(text: string, most: number): boolean {
-  if (text.length <= most) return false;
   let count = 0;
   for (let at = text.indexOf('{'); at >= 0 && count <= most; at = text.indexOf('{', at + 1)) count++;
   for (let at = text.indexOf('['); at >= 0 && count <= most; at = text.indexOf('[', at + 1)) count++;
