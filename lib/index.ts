@@ -21,6 +21,7 @@ export type {
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
+  TaskMode,
   ToolOptions,
   WrapBusinessErrorOptions,
 } from './decorators/definition-options.js';
@@ -46,7 +47,14 @@ export {
 export type { McpValueOptions, SchemaSource, TypeReference } from './schema/value-options.js';
 
 export type { Completions } from './results/completion-results.js';
-export { Content, ToolResult } from './results/content.js';
+export {
+  Content,
+  type ContentOptions,
+  type ResourceContents,
+  type ResourceLink,
+  ToolResult,
+  type ToolResultInit,
+} from './results/content.js';
 export type { PromptMessage } from './results/prompt-results.js';
 export {
   CallCancelledException,
@@ -54,10 +62,13 @@ export {
   isInputRequired,
   McpErrorCode,
   McpException,
+  type RequiredUrlElicitation,
   ToolCallException,
   UrlElicitationRequiredException,
 } from './protocol/exceptions.js';
 
+export type { McpCallKind } from './context/call.js';
+export type { InputRequiredOptions } from './context/client-asker.js';
 export { Cancellation } from './context/cancellation.js';
 export { Elicitation } from './context/elicitation.js';
 export type { InputResponses } from './context/input-responses.js';
@@ -69,12 +80,14 @@ export { Progress } from './context/progress.js';
 export type {
   FormAnswer,
   FormOptions,
+  InteractionAnswer,
   InteractionRequest,
   SamplingAnswer,
   SamplingOptions,
+  SamplingTool,
   UrlAnswer,
   UrlOptions,
-} from './context/question-types.js';
+} from './context/questions/question-types.js';
 export { Roots } from './context/roots.js';
 export { Sampling } from './context/sampling.js';
 
@@ -82,12 +95,19 @@ export { type McpHandler, type McpHandlerContext, McpRegistry } from './registry
 export { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
 export { McpNotifier } from './server/notifications/mcp-notifier.js';
 
+export type { ClientFeature } from './protocol/client-features.js';
 export type { ProtocolEra, ProtocolVersion } from './protocol/revisions.js';
 export type {
+  CacheScope,
   ClientCapabilities,
+  ContentAnnotations,
+  DefinitionKind,
+  Icon,
+  Implementation,
   JsonSchema,
   McpLogLevel,
   Root,
+  SamplingContent,
   SamplingMessage,
   ToolAnnotations,
 } from './protocol/wire-types.js';

@@ -1,4 +1,9 @@
-import { ConfigurableModuleBuilder, type DynamicModule, type Provider } from '@nestjs/common';
+import {
+  ConfigurableModuleBuilder,
+  type ConfigurableModuleCls,
+  type DynamicModule,
+  type Provider,
+} from '@nestjs/common';
 import { ApplicationConfig, DiscoveryModule } from '@nestjs/core';
 import { AmbientCall } from './context/framework-types.js';
 import { createEndpointController } from './http/endpoint-controller.js';
@@ -61,7 +66,7 @@ function addServer(
   };
 }
 
-export const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<McpModuleOptions>({
+const built = new ConfigurableModuleBuilder<McpModuleOptions>({
   optionsInjectionToken: OPTIONS,
 })
   .setClassMethodName('forRoot')
@@ -71,3 +76,11 @@ export const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<McpModu
     addServer,
   )
   .build();
+
+/** Nest's `forRoot` and `forRootAsync`, with the providers of one server. */
+export const ConfigurableModuleClass: ConfigurableModuleCls<
+  McpModuleOptions,
+  'forRoot',
+  'createMcpOptions',
+  McpModuleExtras
+> = built.ConfigurableModuleClass;

@@ -12,6 +12,7 @@ import { applyPluginMetadata } from './schema/inferred/plugin-metadata.js';
 
 /** What `useClass` and `useExisting` of `forRootAsync` provide. */
 export interface McpOptionsFactory {
+  /** Called once, at boot. */
   createMcpOptions(): McpModuleOptions | Promise<McpModuleOptions>;
 }
 
@@ -28,10 +29,12 @@ export class McpModule extends ConfigurableModuleClass {
   /** @internal */
   @Optional() @Inject(McpBootstrap) private readonly bootstrap?: McpBootstrap;
 
+  /** Adds a server. Without options, it serves every module's definitions at `/mcp`. */
   static override forRoot(options: McpModuleOptions & McpModuleExtras = {}): DynamicModule {
     return super.forRoot(options);
   }
 
+  /** Adds a server whose options come from a factory. `path`, `include`, `serverId` and `endpointDecorators` go beside it. */
   static override forRootAsync(options: McpModuleAsyncOptions): DynamicModule {
     // An `auth` that was silently ignored here would leave the endpoint open.
     const misplaced = Object.keys(options).filter((key) => !ASYNC_KEYS.test(key));

@@ -6,6 +6,7 @@ import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 const localBuild = process.argv.includes('--update');
 const SILENT = { logLevel: 'none', addToApiReportFile: false };
+const FAULT = { logLevel: 'error', addToApiReportFile: false };
 mkdirSync('docs/api', { recursive: true });
 
 for (const [subpath, { import: entry }] of Object.entries(exports).filter(([, target]) => target.import)) {
@@ -29,7 +30,7 @@ for (const [subpath, { import: entry }] of Object.entries(exports).filter(([, ta
         includeForgottenExports: true,
       },
       messages: {
-        extractorMessageReporting: { default: SILENT },
+        extractorMessageReporting: { default: SILENT, 'ae-undocumented': FAULT },
         tsdocMessageReporting: { default: SILENT },
       },
     },
@@ -45,7 +46,7 @@ for (const [subpath, { import: entry }] of Object.entries(exports).filter(([, ta
   console.error(
     hasAny
       ? `${subpath} exposes the type any`
-      : `The API of ${subpath} has changed: run "npm run api" and review docs/api`,
+      : `The API of ${subpath} lacks JSDoc, or it has changed: run "npm run api" and review docs/api`,
   );
   process.exitCode = 1;
 }

@@ -83,6 +83,12 @@ class Jobs {
   @Tool({ task: 'optional' })
   keyed() {}
 
+  @UseGuards({ canActivate: () => !happened.includes('revoked') })
+  @Tool({ task: 'required' })
+  async confirm(elicitation: Elicitation) {
+    return (await elicitation.form({ message: 'Sure?' })).action;
+  }
+
   @Tool({ task: 'optional' }) crash() {
     throw new Error('password=hunter2');
   }
@@ -224,6 +230,19 @@ function contract(runner) {
     }
     release();
     expect((await owner.outcome(taskId)).status).toBe('completed');
+  });
+
+  it("takes no answer from an owner whom the tool's guard has since come to deny", async () => {
+    const client = taskClient((await open()).url, { 'x-api-key': 'k' });
+    const taskId = await client.begin('confirm');
+    const key = await client.question(taskId);
+    happened.push('revoked');
+    expect((await client.answer(taskId, key, accept({}))).error.message).toContain('Task not found');
+    expect((await client.get(taskId)).status).toBe('input_required');
+
+    happened.pop();
+    await client.answer(taskId, key, accept({}));
+    expect(textOf(await client.outcome(taskId))).toBe('accept');
   });
 
   it('does not call a task lost when a guard fails for the moment', async () => {

@@ -32,6 +32,7 @@ const JOB_NAME = 'v1';
 
 /** Keeps tasks in Redis and runs them on BullMQ, so that they outlive any one process. */
 export class BullMqTaskRunner implements McpTaskRunner {
+  /** Always true: other processes see the same tasks. */
   readonly isShared: boolean = true;
   readonly #options: Required<BullMqTaskRunnerOptions>;
 

@@ -1,3 +1,4 @@
+/** The JSON type that an option or a positional is published with. */
 export type CliValueType = 'string' | 'integer' | 'number' | 'boolean';
 
 /** Which commands become tools. A tool's name is its command's path, as in `db_migrate`. */

@@ -1,3 +1,3 @@
 export { McpCliModule } from './mcp-cli.module.js';
 export { McpCommandFactory, type McpCommandFactoryOptions } from './mcp-command.factory.js';
-export type { McpCliOptions } from './cli-options.js';
+export type { CliValueType, McpCliOptions } from './cli-options.js';

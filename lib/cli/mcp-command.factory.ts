@@ -8,6 +8,7 @@ import type { McpCliOptions } from './cli-options.js';
 import type { Command } from './command-model.js';
 import { commandToolsModule } from './mcp-cli.module.js';
 
+/** The second argument of `CommandFactory.run`. */
 type RunOptions = NonNullable<Parameters<typeof CommandFactory.run>[1]>;
 
 /** What `CommandFactory.run` takes, and under `mcp` the options of the server and the choice of commands. */
@@ -30,6 +31,7 @@ function importsMcpModule(imported: Imported, seen = new Set<unknown>()): boolea
 
 /** Use it in place of `CommandFactory`: started with `--mcp`, the program serves its commands over stdio. */
 export class McpCommandFactory {
+  /** Runs the CLI as `CommandFactory.run` does, unless its first argument is `--mcp`. */
   static async run(rootModule: Type, optionsOrLogger?: RunOptions | McpCommandFactoryOptions): Promise<void> {
     if (process.argv[2] === '--mcp') return serveCommands(rootModule, optionsOrLogger);
     const app = await CommandFactory.createWithoutRunning(rootModule, optionsOrLogger);

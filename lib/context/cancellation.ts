@@ -7,10 +7,12 @@ export class Cancellation extends CallBound {
     return this.call().signal;
   }
 
+  /** Whether the call has been given up. Ask it between the steps of a long loop. */
   isRequested(): boolean {
     return this.call().abortReason !== undefined;
   }
 
+  /** Ends the method with the signal's reason if the call has been given up. */
   throwIfRequested(): void {
     const reason = this.call().abortReason;
     if (reason) throw reason;

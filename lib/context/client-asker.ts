@@ -3,11 +3,13 @@ import { InputRequiredException } from '../protocol/exceptions.js';
 import { CallBound } from './call-bound.js';
 import type { Call } from './call.js';
 import { InputResponses } from './input-responses.js';
-import type { InteractionRequest } from './question-types.js';
-import { batchQuestions, type Question } from './questions.js';
+import { batchQuestions } from './questions/batch.js';
+import type { InteractionRequest } from './questions/question-types.js';
+import type { Question } from './questions/question.js';
 
 /** One step of a method that drives its own rounds. */
 export interface InputRequiredOptions {
+  /** The questions, under the keys that `inputResponses()` finds their answers by. */
   requests?: Record<string, InteractionRequest>;
   /** Comes back from `requestState()`. The client can neither read nor change it. */
   state?: string;

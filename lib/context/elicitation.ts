@@ -1,7 +1,8 @@
 import type { JsonObject } from '../protocol/json.js';
 import { ClientAsker } from './client-asker.js';
-import type { FormAnswer, FormOptions, UrlAnswer, UrlOptions } from './question-types.js';
-import { formQuestion, urlQuestion } from './questions.js';
+import { formQuestion } from './questions/form.question.js';
+import type { FormAnswer, FormOptions, UrlAnswer, UrlOptions } from './questions/question-types.js';
+import { urlQuestion } from './questions/url.question.js';
 
 /** Asks the user. Under replay, what comes before the `await` runs again in each round. */
 export class Elicitation extends ClientAsker {
@@ -15,10 +16,12 @@ export class Elicitation extends ClientAsker {
     return this.ask(options.key, (call) => urlQuestion(call, options));
   }
 
+  /** Whether this client can be asked with `form`. If not, `form` fails the call. */
   isFormModeSupported(): boolean {
     return this.supports('elicitation');
   }
 
+  /** Whether this client can be asked with `url`. If not, `url` fails the call. */
   isUrlModeSupported(): boolean {
     return this.supports('elicitation.url');
   }

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../protocol/json.js';
 import type { InputRequest, Root } from '../protocol/wire-types.js';
 import type { Conversation } from './conversation.contract.js';
-import type { FormAnswer, SamplingAnswer } from './question-types.js';
+import type { FormAnswer, SamplingAnswer } from './questions/question-types.js';
 
 /** The answers to the method's last `inputRequired`. All of them are there, and valid, or none is. */
 export class InputResponses {
@@ -17,6 +17,7 @@ export class InputResponses {
     return this.#answers.size === 0;
   }
 
+  /** Whether the last `inputRequired` asked under this key. */
   has(key: string): boolean {
     return this.#answers.has(key);
   }
@@ -26,10 +27,12 @@ export class InputResponses {
     return this.find(key, 'elicitation/create');
   }
 
+  /** `undefined` if no sampling was asked for under this key. */
   getSamplingResponse(key: string): SamplingAnswer | undefined {
     return this.find(key, 'sampling/createMessage');
   }
 
+  /** `undefined` if no roots were asked for under this key. */
   getRootsResponse(key: string): Root[] | undefined {
     return this.find(key, 'roots/list');
   }

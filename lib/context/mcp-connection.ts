@@ -7,10 +7,12 @@ import { CallBound } from './call-bound.js';
 
 /** Who is calling, and how. */
 export class McpConnection extends CallBound {
+  /** `session` for a client that began with `initialize`, `stateless` for one of 2026-07-28. */
   get era(): ProtocolEra {
     return this.call().client.revision.era;
   }
 
+  /** The revision that this call is served in. */
   get protocolVersion(): ProtocolVersion {
     return this.call().client.revision.version;
   }
@@ -20,6 +22,7 @@ export class McpConnection extends CallBound {
     return this.call().client.info;
   }
 
+  /** What the client declares. The `isSupported` methods also take its revision into account. */
   get capabilities(): ClientCapabilities {
     return this.call().client.capabilities;
   }

@@ -21,6 +21,7 @@ export class McpExecutionContext {
     throw new Error(`This context has type "${context.getType()}": check context.getType() === 'mcp' first`);
   }
 
+  /** What the request is for. A prompt's or resource's guards also run for its completions and subscriptions. */
   getKind(): McpCallKind {
     return this.#call.kind;
   }
@@ -35,6 +36,7 @@ export class McpExecutionContext {
     return this.#call.args as Arguments;
   }
 
+  /** Who is calling, and how. */
   getConnection(): McpConnection {
     return new McpConnection(() => this.#call);
   }

@@ -1,7 +1,7 @@
 import type { MaybePromise } from '../protocol/maybe-promise.js';
 import { ClientAsker } from './client-asker.js';
-import type { InteractionAnswer, InteractionRequest } from './question-types.js';
-import { batchQuestions } from './questions.js';
+import { batchQuestions } from './questions/batch.js';
+import type { InteractionAnswer, InteractionRequest } from './questions/question-types.js';
 
 /** Batches questions, and keeps side effects from repeating when a method is replayed. */
 export class McpInteractions extends ClientAsker {

@@ -21,34 +21,42 @@ export class McpLog extends CallBound {
     );
   }
 
+  /** Detail for whoever debugs the server. */
   debug(data: unknown, logger?: string): void {
     this.log('debug', data, logger);
   }
 
+  /** A step of normal work. */
   info(data: unknown, logger?: string): void {
     this.log('info', data, logger);
   }
 
+  /** Something normal that is worth knowing. */
   notice(data: unknown, logger?: string): void {
     this.log('notice', data, logger);
   }
 
+  /** Something that may need attention. */
   warning(data: unknown, logger?: string): void {
     this.log('warning', data, logger);
   }
 
+  /** A failure. Logging it does not end the call. */
   error(data: unknown, logger?: string): void {
     this.log('error', data, logger);
   }
 
+  /** A part of the system has failed. */
   critical(data: unknown, logger?: string): void {
     this.log('critical', data, logger);
   }
 
+  /** Someone must act at once. */
   alert(data: unknown, logger?: string): void {
     this.log('alert', data, logger);
   }
 
+  /** The system cannot be used. */
   emergency(data: unknown, logger?: string): void {
     this.log('emergency', data, logger);
   }

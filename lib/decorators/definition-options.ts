@@ -8,8 +8,11 @@ import type { SchemaSource, TypeReference } from '../schema/value-options.js';
 export interface DefinitionOptions {
   /** Default: the method's name. */
   name?: string;
+  /** What people see in place of the name. */
   title?: string;
+  /** Tells the model what it is for. With the compiler plugin, the default is the method's JSDoc. */
   description?: string;
+  /** Shown beside it by clients since 2025-11-25. */
   icons?: Icon[];
   /** Published as `_meta`. */
   meta?: JsonObject;
@@ -28,6 +31,7 @@ export type TaskMode = 'optional' | 'required';
 
 /** The options of `@Tool`. */
 export interface ToolOptions extends DefinitionOptions {
+  /** Hints about its effects. A read-only or idempotent tool may be run again after a retry or a crash. */
   annotations?: ToolAnnotations;
   /** Default: from the method's parameters. */
   inputSchema?: SchemaSource;
@@ -50,7 +54,9 @@ export interface PromptOptions extends DefinitionOptions {
 
 /** What resources and resource templates have in common. */
 export interface ReadableOptions extends DefinitionOptions {
+  /** Default: `text/plain`, `application/json` or `application/octet-stream`, by what the method returns. */
   mimeType?: string;
+  /** Who it is for, and how much it matters. */
   annotations?: ContentAnnotations;
   /** Overrides the server's `cacheTtl`. */
   cacheTtl?: number;
@@ -60,6 +66,7 @@ export interface ReadableOptions extends DefinitionOptions {
 
 /** The options of `@Resource`. */
 export interface ResourceOptions extends ReadableOptions {
+  /** With a scheme and no variables, such as `shop://catalog`. */
   uri: string;
   /** In bytes. */
   size?: number;

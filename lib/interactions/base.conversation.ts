@@ -1,6 +1,7 @@
 import type { Call } from '../context/call.js';
 import type { Conversation } from '../context/conversation.contract.js';
-import { storedQuestion, urlRequest } from '../context/questions.js';
+import { storedQuestion } from '../context/questions/batch.js';
+import { urlRequest } from '../context/questions/url.question.js';
 import { readAnswer } from '../protocol/answers.js';
 import { requireFeatures } from '../protocol/client-features.js';
 import { digest, randomId } from '../protocol/digest.js';
@@ -8,13 +9,12 @@ import {
   InputRequiredException,
   isInputRequired,
   type ManualStep,
-  McpErrorCode,
   ToolCallException,
   UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject, setOwn } from '../protocol/json.js';
 import { after, failure, type MaybePromise, recover } from '../protocol/maybe-promise.js';
-import { ProtocolError } from '../protocol/protocol-errors.js';
+import { internalError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 
 /** What a call remembers from one run of its method to the next. It is plain JSON. */
@@ -171,8 +171,7 @@ export abstract class BaseConversation implements Conversation {
 
   protected countRound(): void {
     if (++this.memory.round <= this.maxRounds) return;
-    throw new ProtocolError(
-      McpErrorCode.InternalError,
+    throw internalError(
       `${this.call.name} did not stop asking: it is past the limit of ${this.maxRounds} rounds (maxRounds). ` +
         'A question whose text changes on every run is asked again on every run.',
     );

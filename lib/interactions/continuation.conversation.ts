@@ -5,7 +5,7 @@ import { getOwn, type JsonObject } from '../protocol/json.js';
 import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 import { BaseConversation, type Run } from './base.conversation.js';
-import { Pause } from './replay.conversation.js';
+import { Pause } from './pause.js';
 
 interface OpenQuestion {
   readonly request: InputRequest;

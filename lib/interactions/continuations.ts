@@ -1,12 +1,12 @@
 import type { Call } from '../context/call.js';
 import type { Settings } from '../options/settings.js';
-import { McpErrorCode, ToolCallException } from '../protocol/exceptions.js';
+import { ToolCallException } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
-import { invalidParams, ProtocolError } from '../protocol/protocol-errors.js';
+import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 import type { MethodResult } from '../protocol/wire-types.js';
 import type { Run } from './base.conversation.js';
 import { ContinuationConversation } from './continuation.conversation.js';
-import { Pause } from './replay.conversation.js';
+import { Pause } from './pause.js';
 
 /** Names one round of a suspended call. */
 export interface ContinuationTicket {
@@ -78,8 +78,7 @@ export class Continuations {
     const { maxContinuations } = this.settings;
     if (this.entries.has(conversation.callId)) return;
     if (maxContinuations > 0 && this.entries.size >= maxContinuations) {
-      throw new ProtocolError(
-        McpErrorCode.InternalError,
+      throw internalError(
         `Too many calls are waiting for an answer: the limit is ${maxContinuations} (maxContinuations). Try again later.`,
       );
     }

@@ -1,5 +1,5 @@
 import type { Call } from '../context/call.js';
-import { urlRequest } from '../context/questions.js';
+import { urlRequest } from '../context/questions/url.question.js';
 import { requireFeatures } from '../protocol/client-features.js';
 import {
   type ManualStep,

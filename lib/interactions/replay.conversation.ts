@@ -1,36 +1,10 @@
 import type { Call } from '../context/call.js';
-import { readAnswer } from '../protocol/answers.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
 import { failure, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
 import { BaseConversation, type Memory, type Run } from './base.conversation.js';
-
-/** The questions of one round, by key: enough to recognize their answers. */
-export type Asked = Record<string, { slot: string; method: InputRequest['method'] }>;
-
-export class Pause {
-  constructor(
-    readonly requests: Record<string, InputRequest>,
-    readonly asked: Asked,
-  ) {}
-
-  static of(questions: Iterable<[string, { request: InputRequest; slot: string }]>): Pause {
-    const open = [...questions];
-    return new Pause(
-      Object.fromEntries(open.map(([key, { request }]) => [key, request])),
-      Object.fromEntries(open.map(([key, { request, slot }]) => [key, { slot, method: request.method }])),
-    );
-  }
-}
-
-/** Takes the answers to what was asked into memory. Other keys are dropped. */
-export function remember(memory: Memory, asked: Asked, responses: JsonObject): void {
-  for (const [key, { slot, method }] of Object.entries(asked)) {
-    const response = getOwn(responses, key);
-    if (response != null) memory.answers[slot] = readAnswer(method, response);
-  }
-}
+import { Pause } from './pause.js';
 
 /** Ends the run at an open question. The next run starts afresh, and finds the answer in memory. */
 export class ReplayConversation extends BaseConversation {

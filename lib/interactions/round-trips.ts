@@ -9,7 +9,8 @@ import type { MethodResult } from '../protocol/wire-types.js';
 import type { ServerStore } from '../store/store.contract.js';
 import { emptyMemory, type Memory } from './base.conversation.js';
 import type { Continuations, ContinuationTicket, Suspension } from './continuations.js';
-import { type Asked, Pause, remember, ReplayConversation } from './replay.conversation.js';
+import { type Asked, Pause, remember } from './pause.js';
+import { ReplayConversation } from './replay.conversation.js';
 import { StateSeal } from './state-seal.js';
 
 /** A method that guards have let through. */

@@ -1,7 +1,6 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
-import { McpErrorCode } from '../protocol/exceptions.js';
 import { LIMITS } from '../protocol/limits.js';
-import { invalidParams, ProtocolError } from '../protocol/protocol-errors.js';
+import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 
 /** Format 1: `v1.` and the base64url of nonce, ciphertext and tag. The plaintext is JSON. */
 const PREFIX = 'v1.';
@@ -31,8 +30,7 @@ export class StateSeal {
     ]);
     const state = PREFIX + bytes.toString('base64url');
     if (state.length <= LIMITS.requestStateBytes) return state;
-    throw new ProtocolError(
-      McpErrorCode.InternalError,
+    throw internalError(
       `The answers and once() results of this call are past the requestState limit of ${LIMITS.requestStateBytes} bytes`,
     );
   }

@@ -1,55 +1,15 @@
 import { type PipeTransform, type Type, ValidationPipe } from '@nestjs/common';
-import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
-import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
 import { argumentField, withInitial } from '../schema/dto/argument-field.js';
-import type { Evidence } from '../schema/dto/value-shape.js';
-import type { ParameterSpec } from '../schema/inferred/signature.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
 import { asStandardSchema } from '../schema/standard-schema.js';
-import type { McpValueOptions, SchemaSource } from '../schema/value-options.js';
+import type { SchemaSource } from '../schema/value-options.js';
 import type { MethodHost } from './method-host.js';
-import {
-  bindNestParameter,
-  type NestParameter,
-  readNestParameters,
-  reflectedTypesOf,
-} from './nest-parameters.js';
+import { type BindingKit, bindParameters, evidenceOf, type Slot } from './parameter-binding.js';
 import type { Parameter, ParameterPlan } from './parameter.js';
-
-/** What binding needs from the app. */
-export interface BindingKit {
-  readonly requestReader: RouteParamsFactory;
-  /** What `overrideProvider` put in a framework type's place, if anything. */
-  overrideOf(type: FrameworkType): unknown;
-}
-
-/** One parameter, with everything that was said about it. */
-export interface Slot {
-  readonly index: number;
-  readonly declared: DeclaredParameter | undefined;
-  readonly nest: NestParameter | undefined;
-  readonly reflected: unknown;
-  /** What the compiler plugin read. */
-  readonly spec: ParameterSpec | undefined;
-}
-
-/** All that is known of a parameter's type. */
-export function evidenceOf(
-  { inferred }: MethodHost,
-  { reflected, spec }: Slot,
-  options: McpValueOptions | undefined,
-): Evidence {
-  return {
-    options,
-    reflected,
-    description: spec?.description,
-    inferred: spec?.type && !options?.type ? inferred!.shapeOf(spec.type, 'input') : undefined,
-  };
-}
 
 export interface PlanOptions {
   /** The decorator to name in advice. */
@@ -57,57 +17,6 @@ export interface PlanOptions {
   readonly inputSchema?: SchemaSource;
   /** Those of a resource's template. */
   readonly variables?: readonly { name: string; isOptional: boolean; isExploded: boolean }[];
-}
-
-/** Binds each parameter, leaving to `bindOwn` those that are neither a framework type nor read from the request. */
-export function bindParameters(
-  host: MethodHost,
-  kit: BindingKit,
-  bindOwn: (slot: Slot) => Parameter | undefined,
-): Parameter[] {
-  const reflectedTypes = reflectedTypesOf(host) ?? [];
-  const nestParameters = readNestParameters(host);
-  const { parameters: declaredParameters } = host.metadata;
-  const specs = host.inferred?.spec.parameters ?? [];
-  const lastDecorated = Math.max(specs.length - 1, ...nestParameters.keys(), ...declaredParameters.keys());
-  const problems = new ProblemList();
-  const parameters = Array.from(
-    { length: Math.max(reflectedTypes.length, host.method.length, lastDecorated + 1) },
-    (_, index) =>
-      problems.attempt(`parameter ${index + 1}`, () => {
-        const slot = {
-          index,
-          declared: declaredParameters.get(index),
-          nest: nestParameters.get(index),
-          reflected: reflectedTypes[index],
-          spec: specs[index],
-        };
-        const type = frameworkTypeOf(slot);
-        if (type) return bindFrameworkType(type, kit);
-        const parameter =
-          bindOwn(slot) ?? (slot.nest && bindNestParameter(slot.nest, slot.reflected, kit.requestReader));
-        if (parameter) return parameter;
-        throw new DefinitionError(
-          'nothing says what to pass. Decorate it, as in @ToolArg(\'name\'), or add "plugins": ["nest-mcp-server"] to nest-cli.json. ' +
-            'Vitest and jest do not read that file, and need the plugin in their own configuration. ' +
-            'A framework type needs a plain import, not "import type", or else @McpContext(Progress)',
-        );
-      }),
-  );
-  problems.throwIfAny();
-  return parameters as Parameter[];
-}
-
-function frameworkTypeOf({ declared, nest, reflected, spec }: Slot): FrameworkType | undefined {
-  if (declared?.kind === 'framework') return FRAMEWORK_TYPES.find((type) => type === declared.type);
-  return declared || nest
-    ? undefined
-    : FRAMEWORK_TYPES.find((type) => type === reflected || type.name === spec?.frameworkType);
-}
-
-function bindFrameworkType(type: FrameworkType, kit: BindingKit): Parameter {
-  const override = kit.overrideOf(type);
-  return { read: ({ call }) => override ?? new type(() => call) };
 }
 
 /** The module has validated these values, and a second pass would run each `@Transform` again. */
@@ -176,7 +85,7 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
     if (typeof name !== 'string' || !name)
       throw new DefinitionError(`@${decorator} needs the argument's name`);
     if (source || whole) {
-      if (!given || getOwn((given.jsonSchema.properties ?? {}) as JsonObject, name)) return;
+      if (!given || getOwn(given.properties, name)) return;
       throw new DefinitionError(`"${name}" is not a property of the input schema`);
     }
     if (fields.some((field) => field.name === name))
@@ -205,7 +114,7 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
     problems.attempt(`parameter ${slot.index + 1}`, () => addArgument(slot, declared));
   problems.throwIfAny();
   return {
-    input: given ?? InputSchema.fromShape({ kind: 'object', model: { name: 'Arguments', fields } }),
+    input: given ?? InputSchema.fromFields(fields),
     parameters: parameters!,
   };
 }

@@ -41,6 +41,7 @@ export class JwtVerifier implements McpTokenVerifier {
     this.#options = options;
   }
 
+  /** `undefined` for a token that is not valid. It throws a 503 if the issuer's keys cannot be fetched. */
   async verify(token: string, { resource }: { resource: string }): Promise<McpAuthInfo | undefined> {
     const known = this.#verified.get(token);
     if (known?.resource === resource && known.info.expiresAt! > Date.now()) return known.info;

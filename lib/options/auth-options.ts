@@ -3,12 +3,17 @@ import type { MaybePromise } from '../protocol/maybe-promise.js';
 
 /** What a verified access token says about the caller. */
 export interface McpAuthInfo {
+  /** Who issued the token. With `subject`, it makes the principal. */
   issuer?: string;
+  /** The user that the token stands for. */
   subject?: string;
+  /** The OAuth client that it was issued to. */
   clientId?: string;
+  /** What `requiredScopes` and a definition's `scopes` are checked against. */
   scopes: readonly string[];
   /** Milliseconds since the epoch. Notification streams end at this time. */
   expiresAt?: number;
+  /** All that the token says, for the app's own guards. */
   claims?: JsonObject;
 }
 
@@ -27,6 +32,7 @@ export interface McpAuthOptions {
   resource: string;
   /** The issuers that clients may get tokens from. */
   authorizationServers: readonly string[];
+  /** Checks each request's bearer token, before any guard runs. */
   verifier: McpTokenVerifier | McpTokenVerifier['verify'];
   /** Scopes that every request needs. */
   requiredScopes?: readonly string[];

@@ -10,6 +10,7 @@ import type { McpAuthInfo, McpAuthOptions } from './auth-options.js';
 
 /** The HTTP adapter's own request. Over stdio and in a task it is a stand-in. */
 export interface McpRequest {
+  /** With names in lower case. */
   headers: IncomingHttpHeaders;
   /** Whatever the app's guards or middleware put there. */
   user?: unknown;
@@ -19,25 +20,37 @@ export interface McpRequest {
 
 /** A tool, prompt, resource or resource template, as `filter` sees it. */
 export interface McpDefinition {
+  /** Which of the four it is. */
   readonly kind: DefinitionKind;
+  /** As clients see it. */
   readonly name: string;
+  /** What people see in place of the name. */
   readonly title?: string;
+  /** What the model is told of it. */
   readonly description?: string;
+  /** Only a resource has one. */
   readonly uri?: string;
+  /** Only a resource template has one. */
   readonly uriTemplate?: string;
+  /** A tool's hints, such as `readOnlyHint`. */
   readonly annotations?: ToolAnnotations;
+  /** The OAuth scopes that it needs. Empty if none. */
   readonly scopes: readonly string[];
+  /** What it publishes as `_meta`. */
   readonly meta?: JsonObject;
   /** The class and the method, for reading the app's own metadata with `Reflector`. */
   readonly classRef: Type;
+  /** The method, for `reflector.get(key, handler)`. */
   readonly handler: Function;
 }
 
 /** Who is asking, as `filter` sees it. */
 export interface McpCaller {
+  /** The verified token, when the `auth` option is set. */
   readonly auth: McpAuthInfo | undefined;
   /** `undefined` for an anonymous caller. */
   readonly principal: string | undefined;
+  /** As middleware and the endpoint's guards have left it. A method's own guards have not run yet. */
   readonly request: McpRequest;
 }
 
@@ -50,10 +63,13 @@ export interface McpModuleOptions {
   serverName?: string;
   /** Default: `unknown`. */
   serverVersion?: string;
+  /** What people see in place of `serverName`. */
   title?: string;
   /** Tells the model how to use this server. */
   instructions?: string;
+  /** Shown beside the server by clients since 2025-11-25. */
   icons?: Icon[];
+  /** A page about the server, for clients since 2025-11-25. */
   websiteUrl?: string;
   /** The revisions to serve. Default: all five. */
   protocolVersions?: readonly ProtocolVersion[] | string;
@@ -101,6 +117,7 @@ export interface McpModuleOptions {
   maxBufferedBytes?: number | string;
   /** How long running calls may go on once the app closes. Default: 5 seconds. */
   shutdownTimeout?: number | string;
+  /** Makes the endpoint an OAuth 2.1 resource server. Default: only the app's own guards protect it. */
   auth?: McpAuthOptions;
   /** Names the owner of sessions, request states and tasks. Return `undefined` for an anonymous caller. */
   principal?(request: McpRequest): string | number | undefined;

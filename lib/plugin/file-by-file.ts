@@ -1,5 +1,6 @@
 import ts from 'typescript';
-import { decoratedMethods, readMethods, throwProblems } from './method-reader.js';
+import { throwProblems } from './diagnostics.js';
+import { decoratedMethods, readMethods } from './method-reader.js';
 import { compileIn } from './transformer.js';
 
 let shared: ts.Program | undefined;

@@ -1,22 +1,27 @@
 import ts from 'typescript';
 import { METADATA_SECTION } from '../schema/inferred/signature.js';
 import { exportedName } from './class-locator.js';
+import { problemAt, throwProblems } from './diagnostics.js';
 import { relativeSpecifier, signatureLiteral } from './emit.js';
-import { readMethods, throwProblems } from './method-reader.js';
+import { readMethods } from './method-reader.js';
 
 const { factory } = ts;
 
+/** A file's import, and the signatures of its classes by method. */
 type Entry = [ts.CallExpression, Record<string, Record<string, ts.ObjectLiteralExpression>>];
 
 /** The hook of the SWC builder, which cannot run a transformer. Nest prints what it collects into `metadata.ts`. */
 export class ReadonlyVisitor {
+  /** Names the plugin's section of the metadata file. */
   key = 'nest-mcp-server';
+  /** The modules that the collected signatures refer to. */
   typeImports: Record<string, string> = {};
   private entries: Entry[] = [];
   private imports: Record<string, string> = {};
 
   constructor(private readonly options: { pathToSource: string }) {}
 
+  /** Reads the signatures of one file. */
   visit(program: ts.Program, file: ts.SourceFile): void {
     const checker = program.getTypeChecker();
     const { methods, problems } = readMethods(program, file, false);
@@ -31,16 +36,7 @@ export class ReadonlyVisitor {
         checker.getTypeAtLocation(parent).symbol,
       );
       if (className === undefined) {
-        const messageText =
-          'nest-mcp-server: with the SWC builder, the class of this method must be exported';
-        problems.push({
-          file,
-          start: name.getStart(),
-          length: name.getWidth(),
-          messageText,
-          category: ts.DiagnosticCategory.Error,
-          code: 0,
-        });
+        problems.push(problemAt(name, 'with the SWC builder, the class of this method must be exported'));
         continue;
       }
       (classes[className] ??= {})[ts.isStringLiteral(name) ? name.text : name.getText()] = signatureLiteral(
@@ -67,6 +63,7 @@ export class ReadonlyVisitor {
     this.entries.push([load, classes]);
   }
 
+  /** Hands over what was read, and starts afresh. */
   collect(): Record<string, Entry[]> {
     const { entries } = this;
     [this.typeImports, this.imports, this.entries] = [this.imports, {}, []];

@@ -1,6 +1,7 @@
 import ts from 'typescript';
 import type { MethodSpec, ParameterSpec, TypeSpec } from '../schema/inferred/signature.js';
 import type { ClassAddress } from './class-locator.js';
+import { problemAt } from './diagnostics.js';
 import {
   type AppliedDecorator,
   decoratorsOf,
@@ -114,16 +115,7 @@ export function readMethods(
       const isDescribed = decorators.some(({ args }) =>
         args.some((argument) => !ts.isStringLiteralLike(argument)),
       );
-      const messageText = `nest-mcp-server: parameter ${name || 'object'}: ${error.message}`;
-      if (!isDescribed)
-        problems.push({
-          file,
-          start: node.getStart(),
-          length: node.getWidth(),
-          messageText,
-          category: ts.DiagnosticCategory.Error,
-          code: 0,
-        });
+      if (!isDescribed) problems.push(problemAt(node, `parameter ${name || 'object'}: ${error.message}`));
     }
     return spec;
   }
@@ -167,10 +159,4 @@ export function readMethods(
   }
 
   return { methods: decoratedMethods(file).flatMap(readMethod), problems };
-}
-
-export function throwProblems(problems: readonly ts.DiagnosticWithLocation[]): void {
-  const lineOf = ({ file, start, messageText }: ts.DiagnosticWithLocation): string =>
-    `${file.fileName}:${file.getLineAndCharacterOfPosition(start).line + 1} - ${String(messageText)}`;
-  if (problems.length > 0) throw new Error(problems.map(lineOf).join('\n'));
 }

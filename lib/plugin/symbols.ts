@@ -2,7 +2,7 @@ import ts from 'typescript';
 
 /** Files of this package, as source or as declarations. */
 const OWN_FILE =
-  /\/(?:lib|dist\/(?:esm|cjs))\/(decorators\/\w+\.decorators|context\/[\w-]+|results\/content)(?:\.d)?\.ts$/;
+  /\/(?:lib|dist\/(?:esm|cjs))\/(decorators\/\w+\.decorators|context\/[\w/-]+|results\/content)(?:\.d)?\.ts$/;
 
 export function resolveSymbol(checker: ts.TypeChecker, node: ts.Node): ts.Symbol | undefined {
   const symbol = checker.getSymbolAtLocation(node);

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import ts from 'typescript';
 import { SIGNATURE } from '../schema/inferred/signature.js';
+import { printProblems } from './diagnostics.js';
 import { relativeSpecifier, signatureLiteral } from './emit.js';
 import { type ReadMethod, readMethods } from './method-reader.js';
 import { emitAgainNextTime } from './staleness.js';
@@ -12,21 +13,10 @@ export function before(_options: unknown, program: ts.Program): ts.TransformerFa
   return (context) => (file) => {
     const original = ts.getOriginalNode(file, ts.isSourceFile);
     const { methods, problems } = readMethods(program, original, true);
-    if (problems.length > 0) report(problems);
+    if (problems.length > 0) printProblems(problems);
     if (methods.length > 0) emitAgainNextTime(original, program.getCompilerOptions());
     return compileIn(methods, file, context);
   };
-}
-
-/** TypeScript drops a transformer's diagnostics, and an exception would end watch mode. */
-function report(problems: readonly ts.Diagnostic[]): void {
-  const host = {
-    getCanonicalFileName: (name: string) => name,
-    getCurrentDirectory: () => process.cwd(),
-    getNewLine: () => '\n',
-  };
-  console.error(ts.formatDiagnosticsWithColorAndContext(problems, host));
-  process.exitCode = 1;
 }
 
 function needsExtensions(file: ts.SourceFile): boolean {

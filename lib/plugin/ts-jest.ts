@@ -1,8 +1,11 @@
 import type ts from 'typescript';
 import { fileByFile } from './file-by-file.js';
 
+/** What the hook needs of ts-jest's compiler. */
 interface TsJestCompiler {
+  /** With `isolatedModules` it cannot resolve types, and the plugin makes its own. */
   readonly program?: ts.Program;
+  /** Holds the project's tsconfig. */
   readonly configSet: { readonly parsedTsConfig: ts.ParsedCommandLine };
 }
 

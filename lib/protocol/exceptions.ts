@@ -16,16 +16,20 @@ export const McpErrorCode = {
 
 /** Ends a tool call with `isError` and this message, which the model reads and can act on. */
 export class ToolCallException extends Error {
+  /** For logs and stack traces. */
   override readonly name: string = 'ToolCallException';
 }
 
 /** Ends a request with this JSON-RPC error. */
 export class McpException extends Error {
+  /** For logs and stack traces. */
   override readonly name: string = 'McpException';
 
   constructor(
+    /** One of `McpErrorCode`, or your own. MCP keeps the others from -32020 to -32099 for itself. */
     readonly code: number,
     message: string,
+    /** Sent to the client as JSON. */
     readonly data?: unknown,
   ) {
     super(message);
@@ -34,6 +38,7 @@ export class McpException extends Error {
 
 /** The reason of `Cancellation.signal` when the client gave up on the call. */
 export class CallCancelledException extends Error {
+  /** For logs and stack traces. */
   override readonly name: string = 'CallCancelledException';
 }
 
@@ -47,6 +52,7 @@ export interface ManualStep {
 
 /** Unwinds a method until the client has answered. Never swallow it: see `isInputRequired`. */
 export class InputRequiredException extends Error {
+  /** For logs and stack traces. */
   override readonly name: string = 'InputRequiredException';
   /** @internal */
   readonly step?: ManualStep;
@@ -60,7 +66,9 @@ export class InputRequiredException extends Error {
 
 /** A page that the user must visit before a call can succeed. */
 export interface RequiredUrlElicitation {
+  /** Tells the user why they should open the page. */
   message: string;
+  /** An absolute URL. */
   url: string;
   /** What `ElicitationCompletion.send` will be called with. */
   elicitationId: string;
@@ -68,7 +76,9 @@ export interface RequiredUrlElicitation {
 
 /** Tells the client that the user must visit these pages first, and that it should then call again. */
 export class UrlElicitationRequiredException extends Error {
+  /** For logs and stack traces. */
   override readonly name: string = 'UrlElicitationRequiredException';
+  /** The pages to visit. */
   readonly elicitations: readonly RequiredUrlElicitation[];
 
   constructor(

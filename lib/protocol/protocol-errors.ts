@@ -39,6 +39,9 @@ export const invalidParams = (message: string, status?: number): ProtocolError =
 export const invalidRequest = (message: string, status = 400): ProtocolError =>
   new ProtocolError(McpErrorCode.InvalidRequest, message, status);
 
+export const internalError = (message: string): ProtocolError =>
+  new ProtocolError(McpErrorCode.InternalError, message);
+
 export const unavailable = (message: string): ProtocolError =>
   new ProtocolError(McpErrorCode.InternalError, message, 503);
 

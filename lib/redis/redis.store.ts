@@ -22,6 +22,7 @@ export interface RedisMcpStoreOptions {
 
 /** Keeps sessions and used request states in Redis, so that any instance serves any request. */
 export class RedisMcpStore implements McpStore {
+  /** Always true: other processes see the same state. */
   readonly isShared: boolean = true;
 
   /** The store opens connections of its own like `client`, and closes them with the app. `client` stays yours. */

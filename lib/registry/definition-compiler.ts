@@ -3,12 +3,8 @@ import type { Declaration } from '../decorators/metadata.js';
 import type { Enhancers } from '../invocation/enhancers.js';
 import { Invoker } from '../invocation/invoker.js';
 import type { MethodHost } from '../invocation/method-host.js';
-import {
-  type BindingKit,
-  bindParameters,
-  type PlanOptions,
-  planParameters,
-} from '../invocation/parameter-plan.js';
+import { type BindingKit, bindParameters } from '../invocation/parameter-binding.js';
+import { type PlanOptions, planParameters } from '../invocation/parameter-plan.js';
 import type { Parameter, ParameterPlan } from '../invocation/parameter.js';
 import type { Settings } from '../options/settings.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
@@ -30,10 +26,9 @@ export interface CompletionInput {
   readonly others: JsonObject;
 }
 
-const NO_ARGUMENTS = InputSchema.fromShape({ kind: 'object', model: { name: 'Arguments', fields: [] } });
+const NO_ARGUMENTS = InputSchema.fromFields([]);
 
-export const argumentNamesOf = ({ input }: ParameterPlan): string[] =>
-  Object.keys((input.jsonSchema.properties ?? {}) as JsonObject);
+const argumentNamesOf = ({ input }: ParameterPlan): string[] => Object.keys(input.properties);
 
 /** Turns a declaration into all that serving it needs, or throws every mistake in it. */
 export class DefinitionCompiler {

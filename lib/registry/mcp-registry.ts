@@ -32,13 +32,21 @@ import type { DefinitionCompiler, Planner } from './definition-compiler.js';
 
 /** The framework types, for a handler that has no parameters to declare them in. */
 export interface McpHandlerContext {
+  /** Sends log messages to the client. */
   readonly log: McpLog;
+  /** Tells the client how far the call has come. */
   readonly progress: Progress;
+  /** Tells the handler that nobody waits for it any more. */
   readonly cancellation: Cancellation;
+  /** Who is calling, and how. */
   readonly connection: McpConnection;
+  /** Asks where the client lets the server work. */
   readonly roots: Roots;
+  /** Asks the client's model. */
   readonly sampling: Sampling;
+  /** Asks the user. */
   readonly elicitation: Elicitation;
+  /** Batches questions, and keeps side effects from repeating. */
   readonly interactions: McpInteractions;
 }
 
@@ -47,7 +55,9 @@ export type McpHandler<Arguments = JsonObject> = (args: Arguments, context: McpH
 
 /** What a run-time definition has beyond its decorator's options. */
 export interface RuntimeOptions<Arguments> {
+  /** Required, since there is no method to take it from. */
   name: string;
+  /** Validates the handler's first argument, and gives it its type. */
   inputSchema?: SchemaSource<Arguments>;
   /** Applied to the handler as to a method, such as `UseGuards(…)` or the app's `Roles('admin')`. */
   decorators?: MethodDecorator[];
@@ -86,6 +96,7 @@ export class McpRegistry {
     this.add({ kind: 'tool', options }, options, handler);
   }
 
+  /** Throws if the name is taken or the options are not valid. */
   addPrompt<Arguments = JsonObject>(
     options: Omit<PromptOptions, 'inputSchema'> & RuntimeOptions<Arguments>,
     handler: McpHandler<Arguments>,
@@ -114,14 +125,17 @@ export class McpRegistry {
     return this.#catalog.remove('tool', name);
   }
 
+  /** Returns whether there was one. */
   removePrompt(name: string): boolean {
     return this.#catalog.remove('prompt', name);
   }
 
+  /** Returns whether there was one. */
   removeResource(uri: string): boolean {
     return this.#catalog.remove('resource', normalizeUri(uri));
   }
 
+  /** Takes the template as it was written, and returns whether there was one. */
   removeResourceTemplate(uriTemplate: string): boolean {
     return this.#catalog.remove('resourceTemplate', uriTemplate);
   }
@@ -144,9 +158,7 @@ export class McpRegistry {
         shape: isExploded ? { kind: 'array', items: { kind: 'string' } } : { kind: 'string' },
       }));
       return {
-        input: inputSchema
-          ? InputSchema.from(inputSchema)
-          : InputSchema.fromShape({ kind: 'object', model: { name, fields } }),
+        input: inputSchema ? InputSchema.from(inputSchema) : InputSchema.fromFields(fields),
         parameters: [
           argumentParameter(undefined, [], undefined),
           { read: ({ call }) => this.contextOf(call) },

@@ -5,8 +5,11 @@ import { type Returned, unwrap } from './envelope.js';
 
 /** Suggestions, for a `@Complete` method that knows there are more than it returns. */
 export interface Completions {
+  /** The first 100 are sent. */
   values: readonly string[];
+  /** How many there are in all, if that is known. */
   total?: number;
+  /** Whether there are more than `values`. A larger `total` implies it. */
   hasMore?: boolean;
 }
 

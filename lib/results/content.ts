@@ -16,7 +16,9 @@ export type BinaryData = Uint8Array | string;
 
 /** What any content block may carry. */
 export interface ContentOptions {
+  /** Who the block is for, and how much it matters. */
   annotations?: ContentAnnotations;
+  /** Sent as the block's `_meta`. */
   meta?: JsonObject;
 }
 
@@ -25,12 +27,17 @@ export type ResourceContents = { uri: string; mimeType?: string } & ({ text: str
 
 /** A pointer to a resource that the client may read. */
 export interface ResourceLink {
+  /** What the client would read. It need not be in `resources/list`. */
   uri: string;
   /** Default: the URI. */
   name?: string;
+  /** What people see in place of the name. */
   title?: string;
+  /** Helps the model decide whether to read it. */
   description?: string;
+  /** The type of its contents. */
   mimeType?: string;
+  /** In bytes. */
   size?: number;
 }
 
@@ -48,17 +55,27 @@ function toBase64(data: BinaryData): string {
 export class Content {
   /** @internal */
   readonly mcpBrand: string = BRANDS.content;
+  /** Which kind of block it is. */
   declare readonly type: 'text' | 'image' | 'audio' | 'resource' | 'resource_link';
+  /** Of a text block or a text resource. */
   declare readonly text?: string;
   /** Base64. */
   declare readonly data?: string;
+  /** Of an image, a sound, a resource or a link. */
   declare readonly mimeType?: string;
+  /** Of a resource or a link. */
   declare readonly uri?: string;
+  /** Of a link. */
   declare readonly name?: string;
+  /** Of a link. */
   declare readonly title?: string;
+  /** Of a link. */
   declare readonly description?: string;
+  /** Of a link, in bytes. */
   declare readonly size?: number;
+  /** Who the block is for, and how much it matters. */
   declare readonly annotations?: ContentAnnotations;
+  /** Sent as the block's `_meta`. */
   declare readonly meta?: JsonObject;
 
   private constructor(fields: Partial<Content>, options?: ContentOptions) {
@@ -102,8 +119,11 @@ export class Content {
 export interface ToolResultInit {
   /** Default: the JSON text of `structuredContent`. */
   content?: string | Content | readonly (string | Content)[];
+  /** With an `outputSchema`, it is cut down to that and validated. */
   structuredContent?: unknown;
+  /** Tells the model that the call failed. */
   isError?: boolean;
+  /** Sent as the result's `_meta`. */
   meta?: JsonObject;
 }
 
@@ -111,9 +131,13 @@ export interface ToolResultInit {
 export class ToolResult {
   /** @internal */
   readonly mcpBrand: string = BRANDS.toolResult;
+  /** `undefined` stands for the JSON text of `structuredContent`. */
   readonly content: readonly Content[] | undefined;
+  /** As given, before an `outputSchema` cuts it down. */
   readonly structuredContent: unknown;
+  /** Whether the model is told that the call failed. */
   readonly isError: boolean | undefined;
+  /** Sent as the result's `_meta`. */
   readonly meta: JsonObject | undefined;
 
   constructor({ content, structuredContent, isError, meta }: ToolResultInit = {}) {

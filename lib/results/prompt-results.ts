@@ -7,7 +7,9 @@ import { NOT_CALLED, type Returned, unwrap } from './envelope.js';
 
 /** One message of a prompt. A bare string or `Content` is a message from the user. */
 export interface PromptMessage {
+  /** `assistant` is the model. */
   role: 'user' | 'assistant';
+  /** Each block of an array becomes a message of its own. */
   content: string | Content | readonly (string | Content)[];
 }
 

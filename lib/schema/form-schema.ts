@@ -3,6 +3,7 @@ import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import { InputSchema } from './input-schema.js';
+import { FROM_TEXT } from './json/conformer.js';
 import type { SchemaSource } from './value-options.js';
 
 const LABELS = ['type', 'title', 'description', 'default'];
@@ -14,7 +15,6 @@ const KEYWORDS: Readonly<Record<string, readonly string[]>> = {
   array: [...LABELS, 'minItems', 'maxItems', 'items'],
 };
 const FORMATS: readonly unknown[] = ['email', 'uri', 'date', 'date-time'];
-const ANSWER_MODE = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
 
 const forms = new WeakMap<object, FormSchema>();
 
@@ -26,7 +26,7 @@ export class FormSchema {
   private readonly described = new Map<Revision, JsonSchema>();
 
   private constructor(private readonly input: InputSchema) {
-    const properties = Object.entries((input.jsonSchema.properties ?? {}) as Record<string, JsonObject>);
+    const properties = Object.entries(input.properties);
     this.fields = properties.map(([name, schema]) => [name, toFormField(name, schema)]);
     this.isRich = this.fields.some(([, field]) => field.type === 'array');
   }
@@ -76,7 +76,7 @@ export class FormSchema {
       )
         delete answers[name];
     }
-    const input = this.input.convert(given, ANSWER_MODE);
+    const input = this.input.convert(given, FROM_TEXT);
     const value = await this.input.build(input);
     return {
       value,

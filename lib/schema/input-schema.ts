@@ -1,9 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { DefinitionError } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject, setOwn } from '../protocol/json.js';
-import { isThenable, type MaybePromise } from '../protocol/maybe-promise.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
-import { DTO_READERS } from './dto/dto-model.js';
+import { DTO_READERS } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
 import type { Findings } from './findings.js';
 import { Conformer, type ConformMode } from './json/conformer.js';
@@ -13,7 +13,7 @@ import { compileHydrator } from './shape/hydrator.js';
 import { compileRuleChecker } from './shape/rule-checker.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
 import type { Field, Shape } from './shape/shape.js';
-import { asStandardSchema, describeStandardSchema, reportStandardResult } from './standard-schema.js';
+import { asStandardSchema, describeStandardSchema, standardValidator } from './standard-schema.js';
 import type { SchemaSource } from './value-options.js';
 
 /** Arguments after conversion, with what was found wrong so far. */
@@ -59,6 +59,10 @@ export class InputSchema {
     return fromJsonSchema(source);
   }
 
+  static fromFields(fields: Field[]): InputSchema {
+    return InputSchema.fromShape({ kind: 'object', model: { name: 'Arguments', fields } });
+  }
+
   static fromShape(shape: Shape): InputSchema {
     const build = compileBuilder(shape);
     const fields = shape.kind === 'object' ? shape.model.fields : [];
@@ -67,6 +71,10 @@ export class InputSchema {
       ({ value, findings }) => build(value, findings),
       defaultsOf(fields),
     );
+  }
+
+  get properties(): Record<string, JsonSchema> {
+    return (this.jsonSchema.properties ?? {}) as Record<string, JsonSchema>;
   }
 
   /** Never fails, so that guards can run on the converted values before anything is refused. */
@@ -115,17 +123,15 @@ export function compileBuilder(shape: Shape): (value: unknown, findings: Finding
 
 function fromStandardSchema(source: StandardSchemaV1): InputSchema {
   const schema = describeStandardSchema(source, 'input');
-  const standard = source['~standard'];
+
   if (schema.type === 'object') schema.properties ??= {};
   const defaults = Object.entries((schema.properties ?? {}) as Record<string, JsonSchema>).map(
     ([name, property]): Default => [name, property.default],
   );
+  const validate = standardValidator(source);
   const build: Builder = ({ value, findings }) => {
     if (findings.issues.length > 0) findings.keepOnly('unknown');
-    const result = standard.validate(value);
-    return isThenable(result)
-      ? result.then((settled) => reportStandardResult(settled, findings))
-      : reportStandardResult(result, findings);
+    return validate(value, findings);
   };
   return new InputSchema(
     schema,

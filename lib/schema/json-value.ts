@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { TransformationType } from 'class-transformer';
+
 import { isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../protocol/json.js';
 import { isThenable } from '../protocol/maybe-promise.js';
 import {
@@ -7,9 +7,10 @@ import {
   type PropertyTransformation,
   readTransformation,
 } from './dto/transformer-metadata.js';
+import { applyTransforms } from './shape/transforms.js';
 
 const DEEPEST = 200;
-const NO_OPTIONS = Object.freeze({});
+
 const transformations = new WeakMap<Function, ClassTransformation>();
 
 /**
@@ -109,12 +110,7 @@ function convertProperty(
 ): unknown {
   let value = obj[key];
   if (typeof value === 'function' && isExposed) value = value.call(obj);
-  const apply = (given: unknown): unknown =>
-    transforms.reduce(
-      (current, transform) =>
-        transform({ value: current, key, obj, type: TransformationType.CLASS_TO_PLAIN, options: NO_OPTIONS }),
-      given,
-    );
+  const apply = (given: unknown): unknown => applyTransforms(transforms, 'output', given, key, obj);
   const result = apply(value);
   // A transform that reads query strings, `value === 'true'`, must not turn a result's `true` into `false`.
   if (

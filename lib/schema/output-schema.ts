@@ -1,7 +1,7 @@
 import { isJsonObject } from '../protocol/json.js';
-import { isThenable, type MaybePromise } from '../protocol/maybe-promise.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
-import { DTO_READERS } from './dto/dto-model.js';
+import { DTO_READERS } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
 import type { Findings } from './findings.js';
 import { toJsonValue } from './json-value.js';
@@ -12,7 +12,7 @@ import { compileEnumRenaming } from './shape/enum-names.js';
 import { compileOutputAdapter } from './shape/output-adapter.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
 import type { Shape } from './shape/shape.js';
-import { asStandardSchema, describeStandardSchema, reportStandardResult } from './standard-schema.js';
+import { asStandardSchema, describeStandardSchema, standardValidator } from './standard-schema.js';
 import type { SchemaSource, TypeReference } from './value-options.js';
 
 /** A result cut down to the declared fields. It must not be sent if `findings` has issues. */
@@ -38,14 +38,8 @@ export class OutputSchema {
 
   static from(source: SchemaSource | TypeReference): OutputSchema {
     const standard = asStandardSchema(source);
-    if (standard) {
-      return new OutputSchema(describeStandardSchema(standard, 'output'), (value, findings) => {
-        const result = standard['~standard'].validate(value);
-        return isThenable(result)
-          ? result.then((settled) => reportStandardResult(settled, findings))
-          : reportStandardResult(result, findings);
-      });
-    }
+    if (standard)
+      return new OutputSchema(describeStandardSchema(standard, 'output'), standardValidator(standard));
     if (isJsonObject(source)) return new OutputSchema(source, checkWith(compileValidator(source)));
     return OutputSchema.fromShape(shapeOfReference(source, DTO_READERS.output));
   }

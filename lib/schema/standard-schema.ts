@@ -1,6 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { DefinitionError } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
+import { after, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
 import type { Findings, PathKey } from './findings.js';
 import { isPortable } from './json/patterns.js';
@@ -86,7 +87,14 @@ function tidy(schema: unknown, direction: Direction): unknown {
   return closed;
 }
 
-export function reportStandardResult(result: StandardSchemaV1.Result<unknown>, findings: Findings): unknown {
+/** Gives the schema's own output, and puts its issues into the findings. */
+export function standardValidator({
+  '~standard': standard,
+}: StandardSchemaV1): (value: unknown, findings: Findings) => MaybePromise<unknown> {
+  return (value, findings) => after(standard.validate(value), (result) => report(result, findings));
+}
+
+function report(result: StandardSchemaV1.Result<unknown>, findings: Findings): unknown {
   if (!result.issues) return result.value;
   for (const { message, path = [] } of result.issues) {
     const keys = path.map((segment) => (typeof segment === 'object' ? segment.key : segment) as PathKey);

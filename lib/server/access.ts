@@ -3,10 +3,9 @@ import { logger } from '../invocation/internal-errors.js';
 import type { McpCaller } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { digest } from '../protocol/digest.js';
-import { McpErrorCode } from '../protocol/exceptions.js';
 import type { JsonObject } from '../protocol/json.js';
 import { after, type MaybePromise } from '../protocol/maybe-promise.js';
-import { InsufficientScopeError, ProtocolError } from '../protocol/protocol-errors.js';
+import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
 import type { CacheScope } from '../protocol/wire-types.js';
 import type { Definition } from '../registry/definition.js';
 
@@ -24,7 +23,7 @@ function idText(id: unknown): string | undefined {
 
 function unidentified(problem: string): never {
   logger.error(problem);
-  throw new ProtocolError(McpErrorCode.InternalError, problem);
+  throw internalError(problem);
 }
 
 /** Who a caller is, and which definitions they may see and use. */

@@ -4,10 +4,9 @@ import { Continuations } from '../interactions/continuations.js';
 import { RoundTrips } from '../interactions/round-trips.js';
 import { logFailure } from '../invocation/internal-errors.js';
 import type { Settings } from '../options/settings.js';
-import { McpErrorCode } from '../protocol/exceptions.js';
 import { type MaybePromise, recover } from '../protocol/maybe-promise.js';
 import type { Incoming } from '../protocol/messages.js';
-import { batchesRefused, ProtocolError, shuttingDown } from '../protocol/protocol-errors.js';
+import { batchesRefused, internalError, shuttingDown } from '../protocol/protocol-errors.js';
 import { META, REVISIONS } from '../protocol/revisions.js';
 import { Catalog } from '../registry/catalog.js';
 import { Bus } from '../store/bus.js';
@@ -148,7 +147,7 @@ export class McpServer {
     if (this.isClosing) return;
     this.isClosing = true;
     // Not a 503: these calls have run in part, so nothing should send them again by itself.
-    const reason = new ProtocolError(McpErrorCode.InternalError, 'The server is shutting down');
+    const reason = internalError('The server is shutting down');
     this.hub.close();
     this.tasks.stop(reason);
     await this.runner.drain(this.settings.shutdownTimeout, reason);

@@ -1,6 +1,5 @@
-import { McpErrorCode } from '../protocol/exceptions.js';
 import { LIMITS } from '../protocol/limits.js';
-import { ProtocolError } from '../protocol/protocol-errors.js';
+import { internalError } from '../protocol/protocol-errors.js';
 import { ExpiringMap } from './expiring-map.js';
 import type { StoredState, TaskBackend, TaskHandlers, TaskJob } from './task-runner.contract.js';
 
@@ -20,8 +19,7 @@ export class MemoryTaskBackend implements TaskBackend {
     if (isFull()) this.tasks.purgeStale();
     if (isFull()) return false;
     if (this.tasks.calculatedSize + order.length > LIMITS.taskBytesInProcess)
-      throw new ProtocolError(
-        McpErrorCode.InternalError,
+      throw internalError(
         `The tasks in this process hold the limit of ${LIMITS.taskBytesInProcess} bytes. Try again later.`,
       );
     this.keep(taskId, order, state);

@@ -1,2 +1,8 @@
 export { McpTestClient } from './mcp-test-client.js';
-export type { McpContract, McpTestClientOptions, ReceivedMessage, TestToolResult } from './test-types.js';
+export type {
+  McpContract,
+  McpTestClientOptions,
+  ReceivedMessage,
+  Script,
+  TestToolResult,
+} from './test-types.js';

@@ -64,6 +64,7 @@ export class McpTestClient {
     return this.#taskMessages;
   }
 
+  /** What `McpLog` has sent so far. */
   get logs(): { level: string; logger: string; data: unknown }[] {
     return this.received('notifications/message') as McpTestClient['logs'];
   }
@@ -86,6 +87,7 @@ export class McpTestClient {
     return (result.resultType === 'task' ? await this.follow(result.taskId, signal) : result) as Result;
   }
 
+  /** Calls a tool and answers its questions from the scripts. A result with `isError` is returned, not thrown. */
   async callTool<Structured = unknown>(
     name: string,
     args: object = {},
@@ -99,6 +101,7 @@ export class McpTestClient {
     return { ...result, text: result.content.flatMap(({ text }) => text ?? []).join('\n') };
   }
 
+  /** The prompt's messages. Arguments are strings, as on the wire. */
   getPrompt(
     name: string,
     args: Record<string, string> = {},
@@ -106,12 +109,14 @@ export class McpTestClient {
     return this.request('prompts/get', { name, arguments: args });
   }
 
+  /** Throws an `McpException` if there is no such resource. */
   readResource(
     uri: string,
   ): Promise<{ contents: { uri: string; mimeType?: string; text?: string; blob?: string }[] }> {
     return this.request('resources/read', { uri });
   }
 
+  /** The suggestions for an argument, given what was typed and the other arguments. */
   async complete(
     target: { argument: string } & ({ prompt: string } | { uriTemplate: string }),
     typed = '',
@@ -138,18 +143,22 @@ export class McpTestClient {
       throw new McpException(McpErrorCode.InvalidParams, `The server refused a subscription to ${uri}`);
   }
 
+  /** Every page of the tools that this caller may see. */
   listTools(): Promise<JsonObject[]> {
     return this.list('tools/list', 'tools');
   }
 
+  /** Every page of the prompts that this caller may see. */
   listPrompts(): Promise<JsonObject[]> {
     return this.list('prompts/list', 'prompts');
   }
 
+  /** Every page of the resources that this caller may see. */
   listResources(): Promise<JsonObject[]> {
     return this.list('resources/list', 'resources');
   }
 
+  /** Every page of the templates that this caller may see. */
   listResourceTemplates(): Promise<JsonObject[]> {
     return this.list('resources/templates/list', 'resourceTemplates');
   }

@@ -21,6 +21,7 @@ export interface McpTestClientOptions {
   elicitation?: Script<JsonObject | 'accept' | 'decline' | 'cancel'>;
   /** A string is the model's text; an object is a whole result. */
   sampling?: Script<string | JsonObject>;
+  /** The answer to each `roots.list()`. */
   roots?: readonly Root[];
   /** Declares the Tasks extension, and follows each task to its result. Default: false. */
   tasks?: boolean;
@@ -32,22 +33,32 @@ export interface McpTestClientOptions {
 
 /** A question or a notification from the server. */
 export interface ReceivedMessage {
+  /** Such as `elicitation/create`. */
   method: string;
+  /** As the wire carries them. */
   params: JsonObject;
 }
 
 /** A tool's result, with its text blocks joined as `text`. */
 export interface TestToolResult<Structured = unknown> {
+  /** The blocks, as the wire carries them. */
   content: JsonObject[];
+  /** Set if the tool has an output schema, or gave one in a `ToolResult`. */
   structuredContent?: Structured;
+  /** Set if the call failed in a way that the model is told of. */
   isError?: boolean;
+  /** The text blocks, with a line break between them. */
   text: string;
 }
 
 /** All that a server publishes to this caller, with sorted keys. */
 export interface McpContract {
+  /** The entries of `tools/list`. */
   tools: JsonObject[];
+  /** The entries of `prompts/list`. */
   prompts: JsonObject[];
+  /** The entries of `resources/list`. */
   resources: JsonObject[];
+  /** The entries of `resources/templates/list`. */
   resourceTemplates: JsonObject[];
 }

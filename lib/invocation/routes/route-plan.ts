@@ -3,7 +3,7 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { DefinitionError } from '../../protocol/definition-errors.js';
 import { getOwn, isJsonObject, type JsonObject, setOwn } from '../../protocol/json.js';
 import { argumentField } from '../../schema/dto/argument-field.js';
-import { DTO_READERS } from '../../schema/dto/dto-model.js';
+import { DTO_READERS } from '../../schema/dto/dto-reader.js';
 import { readSwaggerParameter } from '../../schema/dto/swagger-metadata.js';
 import { shapeOfValue } from '../../schema/dto/value-shape.js';
 import { Findings } from '../../schema/findings.js';
@@ -14,7 +14,7 @@ import { type Field, type ObjectModel, type Shape, someShape } from '../../schem
 import { runTransforms } from '../../schema/shape/transforms.js';
 import { refuseArguments } from '../argument-errors.js';
 import type { MethodHost } from '../method-host.js';
-import { type BindingKit, bindParameters, evidenceOf, type Slot } from '../parameter-plan.js';
+import { type BindingKit, bindParameters, evidenceOf, type Slot } from '../parameter-binding.js';
 import type { CallScope, Parameter, ParameterPlan } from '../parameter.js';
 import { readPipes } from './pipe-evidence.js';
 import { PATH_VARIABLE, type RestParts, type RouteLine, viewRequest } from './request-view.js';

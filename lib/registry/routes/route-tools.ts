@@ -3,7 +3,7 @@ import { HOST_METADATA, REDIRECT_METADATA, RENDER_METADATA, SSE_METADATA } from 
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
 import type { ToolOptions } from '../../decorators/definition-options.js';
 import type { MethodHost } from '../../invocation/method-host.js';
-import type { BindingKit } from '../../invocation/parameter-plan.js';
+import type { BindingKit } from '../../invocation/parameter-binding.js';
 import { planRoute } from '../../invocation/routes/route-plan.js';
 import { ProblemList } from '../../protocol/definition-errors.js';
 import type { Planner } from '../definition-compiler.js';

@@ -3,7 +3,7 @@ import { Conformer } from '../json/conformer.js';
 import { readSchema } from '../json/schema-node.js';
 import { shapeToSchema } from '../shape/shape-to-schema.js';
 import type { Field } from '../shape/shape.js';
-import { DTO_READERS } from './dto-model.js';
+import { DTO_READERS } from './dto-reader.js';
 import { type Evidence, shapeOfValue, wireFormOf } from './value-shape.js';
 
 const EXACT = { parsesStrings: false, dropsNulls: false, stripsUnknown: false };

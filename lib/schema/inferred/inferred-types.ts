@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { DTO_READERS } from '../dto/dto-model.js';
+import { DTO_READERS } from '../dto/dto-reader.js';
 import { readTransformation } from '../dto/transformer-metadata.js';
 import type { Direction, Field, ObjectModel, Shape } from '../shape/shape.js';
 import {

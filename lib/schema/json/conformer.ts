@@ -13,6 +13,9 @@ export interface ConformMode {
   readonly stripsUnknown: boolean;
 }
 
+/** For a URI's variables and a form's fields, which may all be strings, and more than the method binds. */
+export const FROM_TEXT: ConformMode = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
+
 /**
  * One pass that converts a value towards its schema and notes where its structure still differs.
  * It never throws and never changes its input: what needs no change is shared, the rest is copied.

@@ -25,7 +25,7 @@ function needsWork(shape: Shape): boolean {
 
 export function compileHydrator(shape: Shape): Hydrator {
   if (!someShape(shape, needsWork)) return unchanged;
-  const build = compileBuilder(shape);
+  const build = compileByKind(shape);
   if (!shape.constraints && shape.kind !== 'tuple') return build;
   const validate = lazyValidator({ ...(shape.kind === 'tuple' && tupleLength(shape)), ...shape.constraints });
   return (value, findings) => (validate(value, findings) ? build(value, findings) : value);
@@ -45,7 +45,7 @@ function isPlainObject(value: unknown): value is JsonObject {
   );
 }
 
-function compileBuilder(shape: Shape): Hydrator {
+function compileByKind(shape: Shape): Hydrator {
   switch (shape.kind) {
     case 'date':
       return (value, findings) => (typeof value === 'string' ? parseDate(value, findings) : value);

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { TransformationType } from 'class-transformer';
+
 import { isJsonObject, type JsonObject } from '../../protocol/json.js';
 import { type Field, type Shape, someShape } from './shape.js';
+import { applyTransforms } from './transforms.js';
 
 type Adapter = (value: unknown, original: unknown) => unknown;
 
@@ -31,17 +32,8 @@ function adapt(shape: Shape, value: unknown, original: unknown): unknown {
   for (const { name, property = name, shape: inner, outputTransforms = [] } of shape.model.fields) {
     const before = (original as JsonObject | undefined)?.[property];
     let field = name in value ? value[name] : value[property];
-    if (field != null && (original === undefined || isDeepStrictEqual(field, before))) {
-      for (const transform of outputTransforms) {
-        field = transform({
-          value: field,
-          key: property,
-          obj: value,
-          type: TransformationType.CLASS_TO_PLAIN,
-          options: {},
-        });
-      }
-    }
+    if (field != null && (original === undefined || isDeepStrictEqual(field, before)))
+      field = applyTransforms(outputTransforms, 'output', field, property, value);
     if (field !== undefined) result[name] = adapt(inner, field, before);
   }
   return result;

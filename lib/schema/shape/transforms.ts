@@ -3,9 +3,23 @@ import { TransformationType } from 'class-transformer';
 import { McpException, ToolCallException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../protocol/json.js';
 import type { Findings } from '../findings.js';
-import type { Field, ObjectModel } from './shape.js';
+import type { Direction, Field, ObjectModel, TransformFn } from './shape.js';
 
 const NO_OPTIONS = Object.freeze({});
+
+/** Calls `@Transform` functions in turn, with what class-transformer would give them. */
+export function applyTransforms(
+  transforms: readonly TransformFn[],
+  direction: Direction,
+  given: unknown,
+  key: string,
+  obj: JsonObject,
+): unknown {
+  const type = direction === 'input' ? TransformationType.PLAIN_TO_CLASS : TransformationType.CLASS_TO_PLAIN;
+  let value = given;
+  for (const transform of transforms) value = transform({ value, key, obj, type, options: NO_OPTIONS });
+  return value;
+}
 
 /** A `@Transform` that cannot read what the schema tells clients to send. */
 class TransformMisfitError extends Error {
@@ -40,18 +54,8 @@ export function runTransforms(
   }
 }
 
-function apply({ transforms = [], property }: Field, given: unknown, obj: JsonObject): unknown {
-  let value = given;
-  for (const transform of transforms) {
-    value = transform({
-      value,
-      key: property!,
-      obj,
-      type: TransformationType.PLAIN_TO_CLASS,
-      options: NO_OPTIONS,
-    });
-  }
-  return value;
+function apply({ transforms = [], property }: Field, given: unknown, source: JsonObject): unknown {
+  return applyTransforms(transforms, 'input', given, property!, source);
 }
 
 function isDeliberate(error: unknown): boolean {

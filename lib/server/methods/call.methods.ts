@@ -10,13 +10,10 @@ import type { ResourceDefinition, TemplateDefinition, ToolDefinition } from '../
 import { encodePromptResult } from '../../results/prompt-results.js';
 import { encodeResourceResult } from '../../results/resource-results.js';
 import { encodeToolResult } from '../../results/tool-results.js';
-import type { ConformMode } from '../../schema/json/conformer.js';
+import { type ConformMode, FROM_TEXT } from '../../schema/json/conformer.js';
 import type { Access } from '../access.js';
 import type { CallRunner, Errand } from '../call-runner.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
-
-/** A URI's variables are strings, and a method need not bind them all. */
-export const VARIABLES_MODE: ConformMode = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
 
 /** `tools/call`, `prompts/get` and `resources/read`. */
 export class CallMethods {
@@ -35,7 +32,7 @@ export class CallMethods {
       dropsNulls: settings.coerceArguments,
       stripsUnknown,
     };
-    this.promptMode = { ...VARIABLES_MODE, stripsUnknown };
+    this.promptMode = { ...FROM_TEXT, stripsUnknown };
   }
 
   callTool(request: ClientRequest): MaybePromise<MethodResult> {
@@ -109,7 +106,7 @@ export class CallMethods {
       if (!(isThenable(shown) ? await shown : shown)) continue;
       const variables = definition.kind === 'resource' ? {} : definition.template.match(normal);
       if (!variables) continue;
-      const input = definition.invoker.plan.input.convert(variables, VARIABLES_MODE);
+      const input = definition.invoker.plan.input.convert(variables, FROM_TEXT);
       // Guards also see the variables that the method does not bind.
       return { kind, definition, uri, input, args: { ...variables, ...input.value } };
     }

@@ -5,10 +5,10 @@ import type { Catalog } from '../../registry/catalog.js';
 import type { CompletionInput } from '../../registry/definition-compiler.js';
 import type { PromptDefinition, TemplateDefinition } from '../../registry/definition.js';
 import { encodeCompletions } from '../../results/completion-results.js';
+import { FROM_TEXT } from '../../schema/json/conformer.js';
 import type { Access } from '../access.js';
 import type { CallRunner } from '../call-runner.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
-import { VARIABLES_MODE } from './call.methods.js';
 
 const suggest = (values: string[]): MethodResult => encodeCompletions({ value: values, original: values });
 
@@ -35,7 +35,7 @@ export class CompleteMethod {
       ),
     );
     const schema = definition.invoker.plan.input;
-    const input = schema.convert(others, VARIABLES_MODE);
+    const input = schema.convert(others, FROM_TEXT);
 
     return this.runner.guarded(
       request,
@@ -48,7 +48,7 @@ export class CompleteMethod {
         }
         const completer = await definition.completers.get(name)?.open(call);
         if (!completer) {
-          const choices = choicesOf(getOwn((schema.jsonSchema.properties ?? {}) as JsonObject, name));
+          const choices = choicesOf(getOwn(schema.properties, name));
           return suggest(choices.filter((choice) => choice.toLowerCase().startsWith(prefix.toLowerCase())));
         }
         await completer.authorize();

@@ -6,7 +6,7 @@ import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { SessionRecord } from '../../store/store.contract.js';
 import { readClientInfo, stringParam } from '../client-request.js';
-import { SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../methods/methods.js';
+import { SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../server-identity.js';
 
 export function sessionVersionsOf({ protocolVersions }: Settings): ProtocolVersion[] {
   return protocolVersions.filter((version) => revisionOf(version).era === 'session');

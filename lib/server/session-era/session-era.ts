@@ -37,7 +37,8 @@ import {
   type Reply,
 } from '../client-request.js';
 import { errorReply } from '../error-reply.js';
-import { type Method, unsupportedVersion } from '../methods/methods.js';
+import type { Method } from '../methods/methods.js';
+import { unsupportedVersion } from '../server-identity.js';
 import { AnswerRetries } from './answer-retries.js';
 import { negotiate, sessionVersionsOf, welcome } from './handshake.js';
 import type { SessionSwitchboard } from './session-switchboard.js';

@@ -3,10 +3,10 @@ import type { Client } from '../../context/exchange.js';
 import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { concludeFailure } from '../../invocation/error-table.js';
 import { randomId } from '../../protocol/digest.js';
-import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
+import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../protocol/json.js';
 import type { WireError } from '../../protocol/messages.js';
-import { invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
+import { internalError, invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
@@ -36,10 +36,7 @@ interface Report {
 }
 
 const ownerLost = (): ProtocolError =>
-  new ProtocolError(
-    McpErrorCode.InternalError,
-    'The instance that held this call has stopped or cannot be reached. Start the call again.',
-  );
+  internalError('The instance that held this call has stopped or cannot be reached. Start the call again.');
 
 /** Takes a round of a continuation to the instance where the method is suspended. */
 export class ContinuationRelay {

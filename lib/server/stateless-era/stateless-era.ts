@@ -28,7 +28,8 @@ import {
   type Reply,
 } from '../client-request.js';
 import { errorReply } from '../error-reply.js';
-import { type Method, SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../methods/methods.js';
+import type { Method } from '../methods/methods.js';
+import { SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../server-identity.js';
 import type { TaskMethods } from '../tasks/task.methods.js';
 import { checkParamHeaders, checkStandardHeaders, requireHeader } from './mirrored-headers.js';
 

@@ -1,9 +1,8 @@
 import { HttpStatus } from '@nestjs/common';
 import { concludeFailure, describeError, statusOf } from '../../invocation/error-table.js';
 import { digest } from '../../protocol/digest.js';
-import { McpErrorCode } from '../../protocol/exceptions.js';
 import { canonicalJson } from '../../protocol/json.js';
-import { invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
+import { internalError, invalidParams, unavailable } from '../../protocol/protocol-errors.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
 import { type Access, ANONYMOUS, CREDENTIAL_HEADER } from '../access.js';
@@ -35,23 +34,28 @@ export class TaskAccess {
     return { owner: digest(principal), credentials: digest(canonicalJson(Object.fromEntries(credentials))) };
   }
 
-  async find(request: ClientRequest, taskId: string): Promise<TaskState> {
+  /** With `toAnswer`, the tool's guards must pass again, as in each round of an ordinary call. */
+  async find(request: ClientRequest, taskId: string, toAnswer = false): Promise<TaskState> {
     const task = TASK_ID.test(taskId) ? await this.records.read(taskId) : undefined;
     const tool = task && this.catalog.get('tool', task.tool);
-    if (!task || !(await this.isOwner(request, task, tool)))
+    if (!task || !(await this.isOwner(request, task, tool, toAnswer)))
       throw invalidParams('Task not found: it has expired, or it never existed');
     if (tool) this.access.requireScopes(tool, request.exchange);
     return task;
   }
 
-  /** The tool's own guards may be what knows the caller. They run only if need be, since one may be a rate limit. */
+  /** The tool's own guards may be what knows the caller. A poll runs them only if need be, since one may be a rate limit. */
   private async isOwner(
     request: ClientRequest,
     task: TaskState,
     tool: ToolDefinition | undefined,
+    toAnswer: boolean,
   ): Promise<boolean> {
     const { owner, credentials } = this.ownerOf(request);
-    if (owner === task.owner && credentials === task.credentials) return true;
+    const isKnown = owner === task.owner && credentials === task.credentials;
+    if (isKnown && !toAnswer) return true;
+    // During a rolling deploy, another instance has the tool and its guards.
+    if (isKnown && !tool) throw unavailable(`This instance has no tool named ${task.tool}`);
     const order = await this.records.readOrder(task.taskId);
     if (!tool || !order) return false;
     const call = callFor(request, this.calls.toolErrand(tool, order.arguments));
@@ -65,7 +69,7 @@ export class TaskAccess {
         if (DENIALS.includes(statusOf(error))) return false;
         // Anything else may pass, and a client that is told "not found" gives the task up.
         concludeFailure(error, call);
-        throw new ProtocolError(McpErrorCode.InternalError, describeError(error));
+        throw internalError(describeError(error));
       },
     });
     return isAdmitted && this.ownerOf(request).owner === task.owner;

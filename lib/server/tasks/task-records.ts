@@ -2,8 +2,7 @@ import type { Memory } from '../../interactions/base.conversation.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import type { Settings } from '../../options/settings.js';
 import { randomId } from '../../protocol/digest.js';
-import { McpErrorCode } from '../../protocol/exceptions.js';
-import { ProtocolError, unavailable } from '../../protocol/protocol-errors.js';
+import { internalError, unavailable } from '../../protocol/protocol-errors.js';
 import type { StoredState, TaskBackend } from '../../store/task-runner.contract.js';
 import type { TaskOrder } from './task-order.js';
 import { awaitsWorker, TASK_FORMAT, type TaskOwner, type TaskState } from './task-state.js';
@@ -49,10 +48,7 @@ export class TaskRecords {
       memory: { ...memory, callId: memory.callId ?? randomId() },
     };
     if (!(await this.backend.create(task.taskId, order, stored(task, 0), maxTasks)))
-      throw new ProtocolError(
-        McpErrorCode.InternalError,
-        `Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`,
-      );
+      throw internalError(`Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`);
     await this.enqueue(task);
     return task;
   }

@@ -1,5 +1,5 @@
 import type { Memory } from '../../interactions/base.conversation.js';
-import { type Asked, type Pause, remember } from '../../interactions/replay.conversation.js';
+import { type Asked, type Pause, remember } from '../../interactions/pause.js';
 import { getOwn, type JsonObject, membersOf } from '../../protocol/json.js';
 import { joinMembers, type WireError } from '../../protocol/messages.js';
 import type { InputRequest, MethodResult } from '../../protocol/wire-types.js';

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Memory } from '../../interactions/base.conversation.js';
-import { Pause } from '../../interactions/replay.conversation.js';
+import { Pause } from '../../interactions/pause.js';
 import { TaskConversation } from '../../interactions/task.conversation.js';
 import { concludeFailure } from '../../invocation/error-table.js';
 import { logFailure } from '../../invocation/internal-errors.js';
 import type { Settings } from '../../options/settings.js';
 import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
-import { ProtocolError } from '../../protocol/protocol-errors.js';
+import { internalError } from '../../protocol/protocol-errors.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import type { Catalog } from '../../registry/catalog.js';
 import type { ToolDefinition } from '../../registry/definition.js';
@@ -25,9 +25,6 @@ const CHALLENGE_PERIOD = 2 * CHECK_PERIOD;
 /** During a rolling deploy, only some workers have a new tool. */
 const LONGEST_WAIT_FOR_TOOL = 10 * 60_000;
 const MOST_RESTARTS = 3;
-
-const internalError = (message: string): ProtocolError =>
-  new ProtocolError(McpErrorCode.InternalError, message);
 
 /** Runs the method of a task until it ends or asks. Guards have passed when the task was made. */
 export class TaskWorker {

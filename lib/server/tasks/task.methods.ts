@@ -28,7 +28,7 @@ export class TaskMethods {
   }
 
   async update(request: ClientRequest): Promise<MethodResult> {
-    const { taskId } = await this.find(request);
+    const { taskId } = await this.find(request, true);
     const responses = request.params.inputResponses;
     if (!isJsonObject(responses)) throw invalidParams('inputResponses must be an object');
     await this.records.update(taskId, (task) => answered(task, responses));
@@ -40,8 +40,8 @@ export class TaskMethods {
     return EMPTY_RESULT;
   }
 
-  private find(request: ClientRequest): Promise<TaskState> {
+  private find(request: ClientRequest, toAnswer?: boolean): Promise<TaskState> {
     requireFeatures(request, ['tasks']);
-    return this.access.find(request, stringParam(request.params, 'taskId'));
+    return this.access.find(request, stringParam(request.params, 'taskId'), toAnswer);
   }
 }

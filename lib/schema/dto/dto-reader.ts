@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Type } from '@nestjs/common';
 import type { TypeMetadata } from 'class-transformer';
-import { getMetadataStorage } from 'class-validator';
 import { DefinitionError, ProblemList } from '../../protocol/definition-errors.js';
 import type { JsonObject } from '../../protocol/json.js';
 import {
@@ -14,8 +13,9 @@ import {
   someShape,
 } from '../shape/shape.js';
 import { isCondition, refusesAbsence } from './rule-meanings.js';
-import { readSwaggerProperties } from './swagger-metadata.js';
-import { lineageOf, readTransformation } from './transformer-metadata.js';
+import { readSwaggerProperties, type SwaggerProperty } from './swagger-metadata.js';
+import { lineageOf, type PropertyTransformation, readTransformation } from './transformer-metadata.js';
+import { readRules } from './validator-metadata.js';
 import { type ShapeContext, shapeOfReference, shapeOfValue, wireFormOf } from './value-shape.js';
 
 /** What the compiler plugin read from a property's declaration. */
@@ -26,10 +26,21 @@ export interface InferredProperty {
   readonly isOptional: boolean;
 }
 
+/** What each library knows of one property. */
+interface PropertyFacts {
+  readonly property: string;
+  readonly rules: Rule[];
+  readonly transformation: PropertyTransformation | undefined;
+  readonly swagger: SwaggerProperty | undefined;
+  readonly hint: InferredProperty | undefined;
+  /** Its value in two new instances. */
+  readonly initials: readonly unknown[];
+}
+
 const REMEDY = 'a class-validator decorator or @McpProperty(…)';
 
 /** Reads DTO classes. Models are shared, so a class that many tools use is read once. */
-export class DtoReader implements ShapeContext {
+class DtoReader implements ShapeContext {
   private readonly models = new WeakMap<Type, ObjectModel>();
   private unfinished: Type[] = [];
 
@@ -64,7 +75,7 @@ export class DtoReader implements ShapeContext {
       ...swaggerProperties.keys(),
     ]);
 
-    const initial = isInput ? [construct(dto), construct(dto)] : [];
+    const instances = isInput ? [construct(dto), construct(dto)] : [];
     const problems = new ProblemList();
 
     for (const property of names) {
@@ -72,7 +83,6 @@ export class DtoReader implements ShapeContext {
       const transformation = properties.get(property);
       const swagger = swaggerProperties.get(property);
       const hint = inferred.get(property);
-      const options = transformation?.declared?.options;
       if (isInput && isComputed(dto, property)) {
         model.computed!.push({ name: property, property, shape: { kind: 'any' }, required: false, rules });
         continue;
@@ -82,64 +92,12 @@ export class DtoReader implements ShapeContext {
         (isInput ? swagger?.readOnly && rules.length === 0 : swagger?.writeOnly)
       )
         continue;
-      problems.attempt(`${dto.name}.${property}`, () => {
-        const reflected: unknown =
-          Reflect.getMetadata('design:type', dto.prototype, property) ??
-          transformation?.declared?.reflected ??
-          transformation?.type?.reflectedType;
-        const guess = options?.type ? undefined : hint?.shape();
-        const { type } = transformation ?? {};
-        // The declared type knows more than the class that `@Type` names, unless there is a discriminator.
-        const isKnown =
-          options?.type ??
-          (guess && !type?.options?.discriminator && someShape(guess, ({ kind }) => kind === 'object'));
-        const typed = type && !isKnown ? this.typedShape(type, dto) : undefined;
-        const shape = shapeOfValue(
-          {
-            options,
-            rules,
-            typed,
-            swagger: swagger?.options,
-            inferred: guess,
-            description: hint?.description,
-            reflected,
-          },
-          this,
-          REMEDY,
-        );
-        const [first, second] = initial.map((instance) =>
-          Object.hasOwn(instance, property) ? instance[property] : undefined,
-        );
-        const fallback = isInput ? wireFormOf(options?.default, shape) : undefined;
-        // An initializer such as `new Date()` is no default that a schema could state.
-        const isConstant = !(first instanceof Date) && isDeepStrictEqual(first, second);
-        const constant = isConstant ? wireFormOf(first, shape) : undefined;
-        const published = fallback ?? constant ?? swagger?.options.default;
-        if (published != null && isInput) shape.keywords = { ...shape.keywords, default: published };
-
-        const isDeclaredOptional = options?.required === false || fallback !== undefined;
-        const isSaidOptional =
-          rules.length > 0
-            ? !hint || hint.isOptional
-            : (hint?.isOptional ?? swagger?.options.required === false);
-        const isOptional =
-          rules.some(isCondition) || first !== undefined || (isSaidOptional && !rules.some(refusesAbsence));
-        model.fields.push({
-          name: transformation?.name ?? property,
-          property,
-          shape,
-          required: options?.required ?? !(isDeclaredOptional || isOptional),
-          fallback,
-          rules,
-          initial: constant,
-          skipsRulesWhenAbsent: isDeclaredOptional,
-          skipsRulesWhenNull: options?.nullable,
-          outputTransforms: transformation?.outputTransforms,
-          transforms: transformation?.transforms.length ? transformation.transforms : undefined,
-          isTyped: !!transformation?.type,
-          isExposed: transformation?.isExposed && transformation.transforms.length > 0,
-        });
-      });
+      const initials = instances.map((instance) =>
+        Object.hasOwn(instance, property) ? instance[property] : undefined,
+      );
+      problems.attempt(`${dto.name}.${property}`, () =>
+        model.fields.push(this.fieldOf(dto, { property, rules, transformation, swagger, hint, initials })),
+      );
     }
     problems.throwIfAny();
     if (model.fields.length === 0) {
@@ -147,6 +105,66 @@ export class DtoReader implements ShapeContext {
         `${dto.name} has no decorated fields to publish; give each of them ${REMEDY.replace('…', '')}`,
       );
     }
+  }
+
+  private fieldOf(
+    dto: Type,
+    { property, rules, transformation, swagger, hint, initials }: PropertyFacts,
+  ): Field {
+    const isInput = this.direction === 'input';
+    const options = transformation?.declared?.options;
+    const reflected: unknown =
+      Reflect.getMetadata('design:type', dto.prototype, property) ??
+      transformation?.declared?.reflected ??
+      transformation?.type?.reflectedType;
+    const guess = options?.type ? undefined : hint?.shape();
+    const { type } = transformation ?? {};
+    // The declared type knows more than the class that `@Type` names, unless there is a discriminator.
+    const isKnown =
+      options?.type ??
+      (guess && !type?.options?.discriminator && someShape(guess, ({ kind }) => kind === 'object'));
+    const typed = type && !isKnown ? this.typedShape(type, dto) : undefined;
+    const shape = shapeOfValue(
+      {
+        options,
+        rules,
+        typed,
+        swagger: swagger?.options,
+        inferred: guess,
+        description: hint?.description,
+        reflected,
+      },
+      this,
+      REMEDY,
+    );
+    const [first, second] = initials;
+    const fallback = isInput ? wireFormOf(options?.default, shape) : undefined;
+    // An initializer such as `new Date()` is no default that a schema could state.
+    const isConstant = !(first instanceof Date) && isDeepStrictEqual(first, second);
+    const constant = isConstant ? wireFormOf(first, shape) : undefined;
+    const published = fallback ?? constant ?? swagger?.options.default;
+    if (published != null && isInput) shape.keywords = { ...shape.keywords, default: published };
+
+    const isDeclaredOptional = options?.required === false || fallback !== undefined;
+    const isSaidOptional =
+      rules.length > 0 ? !hint || hint.isOptional : (hint?.isOptional ?? swagger?.options.required === false);
+    const isOptional =
+      rules.some(isCondition) || first !== undefined || (isSaidOptional && !rules.some(refusesAbsence));
+    return {
+      name: transformation?.name ?? property,
+      property,
+      shape,
+      required: options?.required ?? !(isDeclaredOptional || isOptional),
+      fallback,
+      rules,
+      initial: constant,
+      skipsRulesWhenAbsent: isDeclaredOptional,
+      skipsRulesWhenNull: options?.nullable,
+      outputTransforms: transformation?.outputTransforms,
+      transforms: transformation?.transforms.length ? transformation.transforms : undefined,
+      isTyped: !!transformation?.type,
+      isExposed: transformation?.isExposed && transformation.transforms.length > 0,
+    };
   }
 
   private typedShape(
@@ -203,24 +221,6 @@ export const DTO_READERS: Readonly<Record<Direction, DtoReader>> = {
   input: new DtoReader('input'),
   output: new DtoReader('output'),
 };
-
-/** The rules that `validate` would apply, by property, those of base classes first. */
-function readRules(dto: Type): Map<string, Rule[]> {
-  const lineage = lineageOf(dto);
-  const storage = getMetadataStorage();
-  // The lookup goes through every class of the app, so it is shown only these.
-  const { validationMetadatas: all } = storage as unknown as { validationMetadatas: Map<Function, Rule[]> };
-  const value = new Map(lineage.map((owner) => [owner, all.get(owner) ?? []]));
-  const narrowed = Object.create(storage, { validationMetadatas: { value } }) as typeof storage;
-  const rules = narrowed.getTargetValidationMetadatas(dto, '', false, false);
-  const grouped = new Map<string, Rule[]>();
-  for (const rule of rules.toSorted(
-    (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),
-  )) {
-    grouped.set(rule.propertyName, [...(grouped.get(rule.propertyName) ?? []), rule]);
-  }
-  return grouped;
-}
 
 function isComputed(dto: Type, property: string): boolean {
   const descriptor = lineageOf(dto)

@@ -1,0 +1,97 @@
+import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
+import type { DeclaredParameter } from '../decorators/metadata.js';
+import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
+import type { Evidence } from '../schema/dto/value-shape.js';
+import type { ParameterSpec } from '../schema/inferred/signature.js';
+import type { McpValueOptions } from '../schema/value-options.js';
+import type { MethodHost } from './method-host.js';
+import {
+  bindNestParameter,
+  type NestParameter,
+  readNestParameters,
+  reflectedTypesOf,
+} from './nest-parameters.js';
+import type { Parameter } from './parameter.js';
+
+/** What binding needs from the app. */
+export interface BindingKit {
+  readonly requestReader: RouteParamsFactory;
+  /** What `overrideProvider` put in a framework type's place, if anything. */
+  overrideOf(type: FrameworkType): unknown;
+}
+
+/** One parameter, with everything that was said about it. */
+export interface Slot {
+  readonly index: number;
+  readonly declared: DeclaredParameter | undefined;
+  readonly nest: NestParameter | undefined;
+  readonly reflected: unknown;
+  /** What the compiler plugin read. */
+  readonly spec: ParameterSpec | undefined;
+}
+
+/** All that is known of a parameter's type. */
+export function evidenceOf(
+  { inferred }: MethodHost,
+  { reflected, spec }: Slot,
+  options: McpValueOptions | undefined,
+): Evidence {
+  return {
+    options,
+    reflected,
+    description: spec?.description,
+    inferred: spec?.type && !options?.type ? inferred!.shapeOf(spec.type, 'input') : undefined,
+  };
+}
+
+/** Binds each parameter, leaving to `bindOwn` those that are neither a framework type nor read from the request. */
+export function bindParameters(
+  host: MethodHost,
+  kit: BindingKit,
+  bindOwn: (slot: Slot) => Parameter | undefined,
+): Parameter[] {
+  const reflectedTypes = reflectedTypesOf(host) ?? [];
+  const nestParameters = readNestParameters(host);
+  const { parameters: declaredParameters } = host.metadata;
+  const specs = host.inferred?.spec.parameters ?? [];
+  const lastDecorated = Math.max(specs.length - 1, ...nestParameters.keys(), ...declaredParameters.keys());
+  const problems = new ProblemList();
+  const parameters = Array.from(
+    { length: Math.max(reflectedTypes.length, host.method.length, lastDecorated + 1) },
+    (_, index) =>
+      problems.attempt(`parameter ${index + 1}`, () => {
+        const slot = {
+          index,
+          declared: declaredParameters.get(index),
+          nest: nestParameters.get(index),
+          reflected: reflectedTypes[index],
+          spec: specs[index],
+        };
+        const type = frameworkTypeOf(slot);
+        if (type) return bindFrameworkType(type, kit);
+        const parameter =
+          bindOwn(slot) ?? (slot.nest && bindNestParameter(slot.nest, slot.reflected, kit.requestReader));
+        if (parameter) return parameter;
+        throw new DefinitionError(
+          'nothing says what to pass. Decorate it, as in @ToolArg(\'name\'), or add "plugins": ["nest-mcp-server"] to nest-cli.json. ' +
+            'Vitest and jest do not read that file, and need the plugin in their own configuration. ' +
+            'A framework type needs a plain import, not "import type", or else @McpContext(Progress)',
+        );
+      }),
+  );
+  problems.throwIfAny();
+  return parameters as Parameter[];
+}
+
+function frameworkTypeOf({ declared, nest, reflected, spec }: Slot): FrameworkType | undefined {
+  if (declared?.kind === 'framework') return FRAMEWORK_TYPES.find((type) => type === declared.type);
+  return declared || nest
+    ? undefined
+    : FRAMEWORK_TYPES.find((type) => type === reflected || type.name === spec?.frameworkType);
+}
+
+function bindFrameworkType(type: FrameworkType, kit: BindingKit): Parameter {
+  const override = kit.overrideOf(type);
+  return { read: ({ call }) => override ?? new type(() => call) };
+}
