@@ -308,3 +308,18 @@ it("never runs a run-time tool without its guard, and uses the app's own instanc
     -32603,
   ]);
 });
+
+it('keeps the rules of a base class that a decorator has replaced', async () => {
+  const Traced = (target) => new Proxy(target, {});
+  @Traced
+  class Base {
+    @v.IsString() @v.MaxLength(3) code: string;
+  }
+  class Derived extends Base {
+    @v.IsString() name: string;
+  }
+  const { call } = await serve({ inputSchema: Derived }, ({ code }) => code);
+  expect(await call({ name: 'a', code: 'abc' })).toBe('abc');
+  expect(await call({ name: 'a' })).toContain('code: is required');
+  expect(await call({ name: 'a', code: 'abcd' })).toContain('code: code must be shorter');
+});

@@ -271,6 +271,16 @@ describe('a request state', () => {
 });
 
 describe('a continuation', () => {
+  it('returns the result of a method that leaves a question unanswered', async () => {
+    class Hasty {
+      @Tool({ mrtrMode: 'continuation' }) hasty(elicitation: Elicitation) {
+        void elicitation.form({ message: 'Sure?' });
+        return 'done';
+      }
+    }
+    const { url } = await startApp({ providers: [Hasty], mcp: { maxContinuations: 1 } });
+    for (let turn = 0; turn < 2; turn++) expect((await stateless(url).call('hasty')).text).toBe('done');
+  });
   const BOTH = { a: accept(), b: accept() };
 
   it("reports progress on the current round's stream, asks again for what is missing, and takes each state once", async () => {

@@ -72,6 +72,17 @@ describe('stdio, on the wire', () => {
       .split('\n')
       .map((each) => JSON.parse(each));
 
+  it('answers initialize first when the requests behind it come in the same chunk', async () => {
+    const { child } = start();
+    const handshake = {
+      protocolVersion: '2025-11-25',
+      capabilities: {},
+      clientInfo: { name: 'a', version: '1' },
+    };
+    child.stdin.end(line(0, 'initialize', handshake) + call(1, 'unknown', {}, {}));
+    expect((await messagesOf(child)).map(({ id }) => id)).toEqual([0, 1]);
+  });
+
   it('survives bad lines, prints only messages, and finishes its replies before it exits', async () => {
     const { child, exit, stderr } = start();
     const split = Buffer.from(call('split', 'echo', { text: '世界' }));

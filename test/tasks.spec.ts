@@ -237,7 +237,7 @@ function contract(runner) {
     const taskId = await client.begin('confirm');
     const key = await client.question(taskId);
     happened.push('revoked');
-    expect((await client.answer(taskId, key, accept({}))).error.message).toContain('Task not found');
+    expect((await client.answer(taskId, key, accept({}))).error.message).toBe('Forbidden resource');
     expect((await client.get(taskId)).status).toBe('input_required');
 
     happened.pop();

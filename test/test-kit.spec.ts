@@ -1,4 +1,6 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { describe, expect, it } from '@jest/globals';
+import { UseGuards } from '@nestjs/common';
 import { APP_GUARD } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import {
@@ -121,4 +123,26 @@ it('says so if the app has no McpModule', async () => {
   await expect(McpTestClient.connect(await Test.createTestingModule({}).compile())).rejects.toThrow(
     'import McpModule',
   );
+});
+
+it.each(['session', 'stateless'] as const)("keeps a guard's enterWith from the next %s call", async (era) => {
+  const storage = new AsyncLocalStorage();
+  class Roles {
+    @UseGuards({ canActivate: () => (storage.enterWith('admin'), true) })
+    @Tool()
+    enter() {
+      return storage.getStore();
+    }
+    @Tool() peek() {
+      return storage.getStore() ?? 'nobody';
+    }
+  }
+  const app = await Test.createTestingModule({
+    imports: [McpModule.forRoot()],
+    providers: [Roles],
+  }).compile();
+  afterThisTest(() => app.close());
+  const client = await McpTestClient.connect(app, { era });
+  const results = await Promise.all([client.callTool('enter'), client.callTool('peek')]);
+  expect(results.map(({ text }) => text)).toEqual(['admin', 'nobody']);
 });

@@ -1,6 +1,7 @@
 import type { Call } from '../context/call.js';
 import type { Client } from '../context/exchange.js';
 import { readAnswer } from '../protocol/answers.js';
+import { ToolCallException } from '../protocol/exceptions.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
 import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
@@ -28,14 +29,14 @@ export class ContinuationConversation extends BaseConversation {
     private readonly reserve: (conversation: ContinuationConversation) => void,
   ) {
     super(call, maxRounds);
-    call.onAbort((reason) => {
-      for (const question of this.open.values()) question.reject(reason);
-      this.open.clear();
-    });
+    call.onAbort((reason) => this.dropQuestions(reason));
   }
 
-  get hasOpenQuestions(): boolean {
-    return this.open.size > 0;
+  /** Rejects those that are still open. */
+  dropQuestions(reason?: Error): void {
+    for (const question of this.open.values())
+      question.reject(reason ?? new ToolCallException('The call is over'));
+    this.open.clear();
   }
 
   async start(run: Run): Promise<MethodResult | Pause> {

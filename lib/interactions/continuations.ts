@@ -102,18 +102,16 @@ export class Continuations {
       this.entries.get(callId)!.expiry = setTimeout(expire, continuationTimeout).unref();
       return { pause: outcome, ticket: { owner: this.instanceId, callId, round: memory.round } };
     } finally {
-      if (!conversation.call.isSuspended)
-        this.free(
-          conversation,
-          conversation.hasOpenQuestions ? new ToolCallException('The call is over') : undefined,
-        );
+      if (!conversation.call.isSuspended) this.free(conversation);
     }
   }
 
-  private free({ call, memory }: ContinuationConversation, reason: Error | undefined): void {
+  private free(conversation: ContinuationConversation, reason?: Error): void {
+    const { call, memory } = conversation;
     clearTimeout(this.entries.get(memory.callId ?? '')?.expiry);
     this.entries.delete(memory.callId ?? '');
     if (reason) call.abort(reason);
+    conversation.dropQuestions();
     call.end();
   }
 }

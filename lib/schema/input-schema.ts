@@ -34,8 +34,7 @@ type Builder = (input: ConvertedInput) => MaybePromise<unknown>;
 
 /** Arguments of any origin, compiled into one thing that can describe and parse them. */
 export class InputSchema {
-  /** Read at the first call, since most tools of a large server are never called. */
-  private node: SchemaNode | undefined = undefined;
+  private readonly node: SchemaNode;
 
   constructor(
     readonly jsonSchema: JsonSchema,
@@ -47,6 +46,7 @@ export class InputSchema {
         'the arguments must be one object: the root of the schema needs "type": "object"',
       );
     }
+    this.node = readSchema(jsonSchema);
   }
 
   static from(source: SchemaSource): InputSchema {
@@ -80,7 +80,7 @@ export class InputSchema {
   /** Never fails, so that guards can run on the converted values before anything is refused. */
   convert(given: unknown, mode: ConformMode): ConvertedInput {
     const conformer = new Conformer(mode);
-    const value = conformer.conform((this.node ??= readSchema(this.jsonSchema)), given ?? {});
+    const value = conformer.conform(this.node, given ?? {});
     return { value: isJsonObject(value) ? value : {}, findings: conformer.findings };
   }
 

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { type Channel, standInRequest } from '../context/exchange.js';
 import type { McpRequest } from '../options/module-options.js';
 import { after } from '../protocol/maybe-promise.js';
@@ -67,13 +68,11 @@ export class MessageLink {
     const message = Array.isArray(received) ? undefined : received;
     const channel = new LinkChannel(this.outlet, message);
     const request = standInRequest(this.identity);
-    const reply = this.server.handle(received, {
-      source,
-      channel,
-      request,
-      auth: request.auth,
-      link: this.link,
-    });
+    const delivery = { source, channel, request, auth: request.auth, link: this.link };
+    // What a guard stores with `AsyncLocalStorage.enterWith` must not reach the next message.
+    const reply = new AsyncResource('McpMessage').runInAsyncScope(() =>
+      this.server.handle(received, delivery),
+    );
     const replied = after(reply, (settled) => channel.finish(settled));
     if (replied) void replied.then(this.pending.add({ channel, replied }));
     if (message?.type === 'notification' && message.method === 'notifications/cancelled') {

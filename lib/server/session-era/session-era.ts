@@ -122,15 +122,14 @@ export class SessionEra implements Era {
     );
   }
 
-  private async initialize({ id, params }: IncomingRequest, delivery: Delivery): Promise<Reply> {
+  private initialize({ id, params }: IncomingRequest, delivery: Delivery): MaybePromise<Reply> {
     const isKept = this.settings.sessions || !!delivery.link;
     const session = negotiate(params, isKept ? this.access.principalOf(delivery) : '', this.settings);
-    if (isKept) await this.sessions.start(session, delivery);
-    return {
+    return after(isKept ? this.sessions.start(session, delivery) : undefined, () => ({
       status: 200,
       body: resultMessage(id, welcome(session, this.settings)),
       sessionId: isKept ? session.id : undefined,
-    };
+    }));
   }
 
   private sessionOf(delivery: Delivery, message: Incoming): MaybePromise<Session> {

@@ -1,5 +1,6 @@
 import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
+import type { MaybePromise } from '../../protocol/maybe-promise.js';
 import { invalidParams, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
@@ -49,22 +50,17 @@ export class Sessions {
     ];
   }
 
-  async start(session: SessionRecord, { link }: Delivery): Promise<void> {
-    if (link) {
-      if (link.session) this.streams.end(link.session.id);
-      link.session = session;
-      this.linked.add(session.id);
-      // A refusal means that the server is closing, and the link with it.
-      void this.streams
-        .open(session.id, link)
-        .catch(() => {})
-        .finally(() => this.linked.delete(session.id));
-      return;
-    }
-    const { created, evicted } = await this.store.createSession(session, this.calls);
-    if (!created)
-      throw unavailable(`All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`);
-    if (evicted !== undefined) await this.ended.broadcast({ sessionId: evicted, abortsCalls: false });
+  /** On a link it waits for nothing, so that no reply overtakes that to `initialize`. */
+  start(session: SessionRecord, { link }: Delivery): MaybePromise<void> {
+    if (!link) return this.create(session);
+    if (link.session) this.streams.end(link.session.id);
+    link.session = session;
+    this.linked.add(session.id);
+    // A refusal means that the server is closing, and the link with it.
+    void this.streams
+      .open(session.id, link)
+      .catch(() => {})
+      .finally(() => this.linked.delete(session.id));
   }
 
   async end(sessionId: string): Promise<void> {
@@ -103,6 +99,13 @@ export class Sessions {
 
   close(): void {
     this.timers.forEach(clearInterval);
+  }
+
+  private async create(session: SessionRecord): Promise<void> {
+    const { created, evicted } = await this.store.createSession(session, this.calls);
+    if (!created)
+      throw unavailable(`All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`);
+    if (evicted !== undefined) await this.ended.broadcast({ sessionId: evicted, abortsCalls: false });
   }
 
   private renew(sessionIds: string[], busyFor: number): void {

@@ -66,7 +66,7 @@ export class TaskAccess {
         return true;
       },
       conclude(error) {
-        if (DENIALS.includes(statusOf(error))) return false;
+        if (!isKnown && DENIALS.includes(statusOf(error))) return false;
         // Anything else may pass, and a client that is told "not found" gives the task up.
         concludeFailure(error, call);
         throw internalError(describeError(error));
