@@ -14,7 +14,7 @@ import { PATHS } from './paths.js';
 const CLIENTS = 16;
 /** A new process has more to compile than one that has served another path. */
 const FIRST_WARM_FACTOR = 5;
-const defaults = { paths: '.', contenders: '.', rounds: '5', slice: '160', warm: '600' };
+const defaults = { paths: '.', contenders: '.', rounds: '7', slice: '160', warm: '600' };
 const { values: flags } = parseArgs({
   options: Object.fromEntries(
     Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),

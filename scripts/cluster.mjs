@@ -5,7 +5,7 @@ import { startProcess } from '../.build/test/support/processes.js';
 import { startRedis } from '../.build/test/support/redis-server.js';
 import { startBalancer } from './balancer.mjs';
 import { CORE_SCENARIOS, runScenarios, TASK_SCENARIOS } from './conformance-suite.mjs';
-import { converse, expectedOfAsk, inLanes, openClient } from './drive.mjs';
+import { converse, expectedOfAsk, inLanes, LOST_ANSWER, openClient } from './drive.mjs';
 
 const CALLS = 10_000;
 const LANES = 18;
@@ -52,6 +52,7 @@ async function outcomeOf(client, tool, text) {
     converse(client, tool, { text }).catch(({ message }) => ({
       error: {
         message:
+          (message === LOST_ANSWER ? message : undefined) ??
           /got 5\d\d/.exec(message)?.[0].replace('got', 'HTTP') ??
           (/got 200 .*"result"|got 4/s.test(message) ? `WRONG: ${message}` : 'The connection was cut'),
       },
