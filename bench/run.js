@@ -1,4 +1,4 @@
-// Usage: node bench/run.js [--paths regexp] [--contenders regexp] [--rounds n] [--slice ms] [--warm ms]
+// Usage: node bench/run.js [--paths regexp] [--contenders regexp] [--rounds n] [--turn ms] [--warm ms]
 // The results are printed, and kept in .build/bench for report.js.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -6,15 +6,17 @@ import { parseArgs } from 'node:util';
 import { CONTENDERS } from './contenders.js';
 import { prepareFixtures } from './fixtures.js';
 import { BenchClient } from './load/client.js';
-import { measure, summarize } from './load/measure.js';
+import { drive, measureRound, summarize } from './load/measure.js';
 import { isPinned, pinLoad, startServer } from './load/server-process.js';
 import { StdioClient } from './load/stdio-client.js';
 import { PATHS } from './paths.js';
 
 const CLIENTS = 16;
-/** A new process has more to compile than one that has served another path. */
-const FIRST_WARM_FACTOR = 5;
-const defaults = { paths: '.', contenders: '.', rounds: '7', slice: '160', warm: '600' };
+/** V8 optimizes by the number of calls, so a warm-up of a fixed time would flatter the fast servers. */
+const WARM_CALLS = 40_000;
+/** A new process has more to compile, and the headline paths hold the slow peers to targets. */
+const LONG_WARM_FACTOR = 6;
+const defaults = { paths: '.', contenders: '.', rounds: '7', turn: '40', warm: '2000' };
 const { values: flags } = parseArgs({
   options: Object.fromEntries(
     Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
@@ -72,12 +74,13 @@ async function connect(path, era, contender, server, count = path.clients ?? CLI
   return { clients, workers: await path.start(clients, contender) };
 }
 
-/** The contenders take turns, so that a slow moment of the machine hits them all. */
-async function takeTurns(entries, rounds, run) {
-  const results = entries.map(() => []);
-  for (let round = 0; round < rounds; round++)
-    for (const [index, entry] of entries.entries()) results[index].push(await run(entry));
-  return Object.fromEntries(entries.map(({ name }, index) => [name, summarize(results[index])]));
+/** `round` measures every entry once. */
+async function repeat(entries, count, round) {
+  const rounds = [];
+  while (rounds.length < count) rounds.push(await round());
+  return Object.fromEntries(
+    entries.map(({ name }, index) => [name, summarize(rounds.map((results) => results[index]))]),
+  );
 }
 
 async function compare(path, era) {
@@ -85,28 +88,36 @@ async function compare(path, era) {
   for (const contender of contendersOf(path, era)) {
     const { server, isNew } = await serverFor(path, contender);
     const { clients, workers } = await connect(path, era, contender, server);
-    await measure(server, workers, Number(flags.warm) * (isNew ? FIRST_WARM_FACTOR : 1));
+    const longestWarm = Number(flags.warm) * (isNew || path.isHeadline ? LONG_WARM_FACTOR : 1);
+    await drive(workers, longestWarm, WARM_CALLS);
     entries.push({ name: contender.name, server, clients, workers });
   }
-  const run = ({ server, workers }) => measure(server, workers, Number(flags.slice));
-  // The first turn after a wait opens connections again, and is not counted.
-  await takeTurns(entries, 1, run);
-  const results = await takeTurns(entries, Number(flags.rounds), run);
+  const round = () => measureRound(entries, Number(flags.turn));
+  // The first round after a wait opens connections again, and is not counted.
+  await round();
+  const results = await repeat(entries, Number(flags.rounds), round);
   for (const client of entries.flatMap(({ clients }) => clients)) client.close();
   return results;
 }
 
 /** From the start of the process to the reply to its first call. */
+async function measureBoot(path, era, contender) {
+  const start = performance.now();
+  const server = await startServer(contender.file, { ...path.profile, adapter: contender.adapter });
+  const { clients, workers } = await connect(path, era, contender, server, 1);
+  await workers[0]();
+  const [elapsed, { cpu, rss }] = [performance.now() - start, await server.usage()];
+  clients[0].close();
+  await server.stop();
+  return { cpu, rate: 1000 / elapsed, p99: elapsed, rss: rss / 2 ** 20 };
+}
+
 function compareBoots(path, era) {
-  return takeTurns(contendersOf(path, era), 3, async (contender) => {
-    const start = performance.now();
-    const server = await startServer(contender.file, { ...path.profile, adapter: contender.adapter });
-    const { clients, workers } = await connect(path, era, contender, server, 1);
-    await workers[0]();
-    const [elapsed, { cpu, rss }] = [performance.now() - start, await server.usage()];
-    clients[0].close();
-    await server.stop();
-    return { cpu, rate: 1000 / elapsed, p99: elapsed, rss: rss / 2 ** 20 };
+  const contenders = contendersOf(path, era);
+  return repeat(contenders, Number(flags.rounds), async () => {
+    const results = [];
+    for (const contender of contenders) results.push(await measureBoot(path, era, contender));
+    return results;
   });
 }
 

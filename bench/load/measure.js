@@ -1,26 +1,41 @@
+const TURNS = 6;
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
-/** Runs each worker in a loop for about `duration` ms. */
-export async function measure(server, workers, duration) {
+/** Runs each worker in a loop for about `duration` ms, or until `calls` are done. */
+export async function drive(workers, duration, calls = Infinity) {
   const latencies = [];
-  const before = await server.usage();
   const start = performance.now();
   await Promise.all(
     workers.map(async (work) => {
-      for (let now = performance.now(); now - start < duration;) {
+      for (let now = performance.now(); now - start < duration && latencies.length < calls;) {
         await work();
         latencies.push(-now + (now = performance.now()));
       }
     }),
   );
-  const elapsed = performance.now() - start;
-  const after = await server.usage();
-  return {
-    cpu: (after.cpu - before.cpu) / latencies.length,
-    rate: (latencies.length / elapsed) * 1000,
-    p99: latencies.toSorted((a, b) => a - b)[Math.floor(latencies.length * 0.99)],
-    rss: after.rss / 2 ** 20,
-  };
+  return { latencies, elapsed: performance.now() - start };
+}
+
+/**
+ * One round, in which the contenders take short turns, so that a slow moment of the machine hits them all.
+ * CPU is read around the whole round, which counts the garbage that a server collects after its turn.
+ */
+export async function measureRound(entries, turn) {
+  const usages = () => Promise.all(entries.map(({ server }) => server.usage()));
+  const turns = entries.map(() => []);
+  const before = await usages();
+  for (let count = 0; count < TURNS; count++)
+    for (const [index, { workers }] of entries.entries()) turns[index].push(await drive(workers, turn));
+  return (await usages()).map(({ cpu, rss }, index) => {
+    const latencies = turns[index].flatMap((one) => one.latencies).toSorted((a, b) => a - b);
+    return {
+      cpu: (cpu - before[index].cpu) / latencies.length,
+      rate: (latencies.length / turns[index].reduce((sum, { elapsed }) => sum + elapsed, 0)) * 1000,
+      p99: latencies[Math.floor(latencies.length * 0.99)],
+      rss: rss / 2 ** 20,
+    };
+  });
 }
 
 /** The medians of several rounds. `spread` is the interquartile range of CPU as a share of its median. */
