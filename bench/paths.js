@@ -31,7 +31,8 @@ const elicitation = {
 };
 
 export const PATHS = [
-  { name: 'small call, DTO', ...small, isHeadline: true },
+  // Most targets rest on this path, and some allow only 10%.
+  { name: 'small call, DTO', ...small, isHeadline: true, roundsFactor: 5 },
   { name: 'small call, parameters', ...small, ours: { schema: 'parameters' } },
   { name: 'small call, Zod', ...small, ours: { schema: 'zod' } },
   { name: 'small call, plugin', ...small, ours: { schema: 'plugin' } },

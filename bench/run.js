@@ -95,7 +95,7 @@ async function compare(path, era) {
   const round = () => measureRound(entries, Number(flags.turn));
   // The first round after a wait opens connections again, and is not counted.
   await round();
-  const results = await repeat(entries, Number(flags.rounds), round);
+  const results = await repeat(entries, Number(flags.rounds) * (path.roundsFactor ?? 1), round);
   for (const client of entries.flatMap(({ clients }) => clients)) client.close();
   return results;
 }
