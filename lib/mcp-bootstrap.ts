@@ -10,9 +10,9 @@ import {
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { AmbientCall, type FrameworkType } from './context/framework-types.js';
 import { HttpEndpoint, mountedMiddlewareOf } from './http/http-endpoint.js';
-import { Enhancers } from './invocation/enhancers.js';
-import { logger } from './invocation/internal-errors.js';
 import { McpServers } from './mcp-core.module.js';
+import { Enhancers } from './nest/enhancers.js';
+import { logger } from './nest/internal-errors.js';
 import { ProblemList } from './protocol/definition-errors.js';
 import { DefinitionCompiler } from './registry/definition-compiler.js';
 import { explore } from './registry/explorer.js';

@@ -10,7 +10,7 @@ const LAYERS = [
   ['options', 'results'],
   ['context'],
   ['decorators', 'interactions'],
-  ['invocation'],
+  ['nest'],
   ['registry'],
   ['server'],
   ['http', 'stdio'],

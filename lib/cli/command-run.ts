@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { CommandRunner } from 'nest-commander';
-import { messageOf } from '../invocation/internal-errors.js';
+import { messageOf } from '../nest/internal-errors.js';
 import { ToolResult } from '../results/content.js';
 import type { Command } from './command-model.js';
 

@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter, ApplicationConfig } from '@nestjs/core';
-import { logFailure } from '../invocation/internal-errors.js';
+import { logFailure } from '../nest/internal-errors.js';
+import { endpointAddress, type RouteAddress } from '../nest/routes/route-address.js';
 import { readMessages } from '../protocol/messages.js';
 import { invalidRequest } from '../protocol/protocol-errors.js';
 import type { MountedMiddleware } from '../registry/routes/middleware-coverage.js';
-import { endpointAddress, type RouteAddress } from '../registry/routes/route-address.js';
 import type { Delivery, Reply } from '../server/client-request.js';
 import { errorReply } from '../server/error-reply.js';
 import type { McpServer } from '../server/mcp-server.js';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { statusOf } from '../invocation/error-table.js';
-import { logFailure } from '../invocation/internal-errors.js';
+import { statusOf } from '../nest/error-table.js';
+import { logFailure } from '../nest/internal-errors.js';
 import type { McpAuthInfo } from '../options/auth-options.js';
 import { type AuthSettings, DEFAULT_SERVER_ID, type Settings } from '../options/settings.js';
 import { InsufficientScopeError, invalidRequest, unavailable } from '../protocol/protocol-errors.js';

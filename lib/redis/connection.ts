@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { logger, messageOf } from '../invocation/internal-errors.js';
+import { logger, messageOf } from '../nest/internal-errors.js';
 import { unavailable } from '../protocol/protocol-errors.js';
 
 const RECONNECT_DELAY = 200;

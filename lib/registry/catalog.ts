@@ -1,4 +1,4 @@
-import { describeHost } from '../invocation/method-host.js';
+import { describeHost } from '../nest/method-host.js';
 import { DefinitionError } from '../protocol/definition-errors.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import type { Definition, Definitions, TemplateDefinition } from './definition.js';

@@ -1,5 +1,5 @@
 import type { DefinitionOptions, ReadableOptions, ToolOptions } from '../decorators/definition-options.js';
-import { logger } from '../invocation/internal-errors.js';
+import { logger } from '../nest/internal-errors.js';
 import { duration, integer, listOf, oneOf, optional, scope } from '../options/option-readers.js';
 import type { Settings } from '../options/settings.js';
 import { CLIENT_FEATURES } from '../protocol/client-features.js';

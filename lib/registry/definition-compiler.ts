@@ -1,11 +1,11 @@
 import type { DefinitionOptions, ToolOptions } from '../decorators/definition-options.js';
 import type { Declaration } from '../decorators/metadata.js';
-import type { Enhancers } from '../invocation/enhancers.js';
-import { Invoker } from '../invocation/invoker.js';
-import type { MethodHost } from '../invocation/method-host.js';
-import { type BindingKit, bindParameters } from '../invocation/parameter-binding.js';
-import { type PlanOptions, planParameters } from '../invocation/parameter-plan.js';
-import type { Parameter, ParameterPlan } from '../invocation/parameter.js';
+import type { Enhancers } from '../nest/enhancers.js';
+import { Invoker } from '../nest/invoker.js';
+import type { MethodHost } from '../nest/method-host.js';
+import { type BindingKit, bindParameters } from '../nest/parameter-binding.js';
+import { type PlanOptions, planParameters } from '../nest/parameter-plan.js';
+import type { Parameter, ParameterPlan } from '../nest/parameter.js';
 import type { Settings } from '../options/settings.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';

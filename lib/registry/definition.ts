@@ -4,7 +4,7 @@ import type {
   ResourceTemplateOptions,
   ToolOptions,
 } from '../decorators/definition-options.js';
-import type { Invoker } from '../invocation/invoker.js';
+import type { Invoker } from '../nest/invoker.js';
 import type { McpDefinition } from '../options/module-options.js';
 import type { HeaderParam } from '../schema/json/header-params.js';
 import type { OutputSchema } from '../schema/output-schema.js';

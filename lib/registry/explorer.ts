@@ -1,6 +1,6 @@
 import type { CompleteOptions } from '../decorators/definition-options.js';
-import type { Invoker } from '../invocation/invoker.js';
-import { describeHost, type MethodHost } from '../invocation/method-host.js';
+import type { Invoker } from '../nest/invoker.js';
+import { describeHost, type MethodHost } from '../nest/method-host.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { Catalog } from './catalog.js';
 import type { DefinitionCompiler } from './definition-compiler.js';

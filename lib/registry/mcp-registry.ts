@@ -17,8 +17,8 @@ import type {
   ToolOptions,
 } from '../decorators/definition-options.js';
 import type { Declaration } from '../decorators/metadata.js';
-import type { MethodHost } from '../invocation/method-host.js';
-import { argumentParameter } from '../invocation/parameter-plan.js';
+import type { MethodHost } from '../nest/method-host.js';
+import { argumentParameter } from '../nest/parameter-plan.js';
 import type { McpDefinition } from '../options/module-options.js';
 import { ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';

@@ -2,7 +2,7 @@ import type { Type } from '@nestjs/common';
 import type { DiscoveryService } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { methodsDeclaredOn } from '../decorators/metadata.js';
-import type { MethodHost } from '../invocation/method-host.js';
+import type { MethodHost } from '../nest/method-host.js';
 import { InferredTypes } from '../schema/inferred/inferred-types.js';
 
 /** Every method with an MCP decorator, once, however its class is provided. */

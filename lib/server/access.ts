@@ -1,5 +1,5 @@
 import type { Exchange } from '../context/exchange.js';
-import { logger } from '../invocation/internal-errors.js';
+import { logger } from '../nest/internal-errors.js';
 import type { McpCaller } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { digest } from '../protocol/digest.js';

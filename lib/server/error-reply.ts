@@ -1,4 +1,4 @@
-import { maskError } from '../invocation/internal-errors.js';
+import { maskError } from '../nest/internal-errors.js';
 import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
 import { errorMessage, type WireError } from '../protocol/messages.js';
 import { InsufficientScopeError, ProtocolError } from '../protocol/protocol-errors.js';

@@ -2,7 +2,7 @@ import { ServiceUnavailableException } from '@nestjs/common';
 import type { AmbientCall } from '../context/framework-types.js';
 import { Continuations } from '../interactions/continuations.js';
 import { RoundTrips } from '../interactions/round-trips.js';
-import { logFailure } from '../invocation/internal-errors.js';
+import { logFailure } from '../nest/internal-errors.js';
 import type { Settings } from '../options/settings.js';
 import { type MaybePromise, recover } from '../protocol/maybe-promise.js';
 import type { Incoming } from '../protocol/messages.js';

@@ -1,7 +1,7 @@
 import { type MiddlewareConsumer, type NestModule, RequestMethod, type Type } from '@nestjs/common';
 import type { RouteInfo } from '@nestjs/common/interfaces/index.js';
 import type { ModulesContainer } from '@nestjs/core';
-import type { RouteAddress } from './route-address.js';
+import type { RouteAddress } from '../../nest/routes/route-address.js';
 
 type Target = string | Type | RouteInfo;
 

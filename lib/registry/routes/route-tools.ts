@@ -2,13 +2,13 @@ import { RequestMethod } from '@nestjs/common';
 import { HOST_METADATA, REDIRECT_METADATA, RENDER_METADATA, SSE_METADATA } from '@nestjs/common/constants.js';
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
 import type { ToolOptions } from '../../decorators/definition-options.js';
-import type { MethodHost } from '../../invocation/method-host.js';
-import type { BindingKit } from '../../invocation/parameter-binding.js';
-import { planRoute } from '../../invocation/routes/route-plan.js';
+import type { MethodHost } from '../../nest/method-host.js';
+import type { BindingKit } from '../../nest/parameter-binding.js';
+import { type RouteAddress, routeAddress } from '../../nest/routes/route-address.js';
+import { planRoute } from '../../nest/routes/route-plan.js';
 import { ProblemList } from '../../protocol/definition-errors.js';
 import type { Planner } from '../definition-compiler.js';
 import { MiddlewareCoverage, type MountedMiddleware } from './middleware-coverage.js';
-import { routeAddress, type RouteAddress } from './route-address.js';
 
 const UNMAPPABLE = {
   [REDIRECT_METADATA]: '@Redirect()',

@@ -1,4 +1,4 @@
-import { logFailure } from '../../invocation/internal-errors.js';
+import { logFailure } from '../../nest/internal-errors.js';
 
 type Recipient = { completeElicitation(elicitationId: string): Promise<void> };
 

@@ -1,4 +1,4 @@
-import { logFailure } from '../../invocation/internal-errors.js';
+import { logFailure } from '../../nest/internal-errors.js';
 import { membersOf } from '../../protocol/json.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { Bus, BusEvent } from '../../store/bus.js';

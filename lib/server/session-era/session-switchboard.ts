@@ -1,5 +1,5 @@
 import type { Switchboard } from '../../interactions/live.conversation.js';
-import { logFailure } from '../../invocation/internal-errors.js';
+import { logFailure } from '../../nest/internal-errors.js';
 import { digest } from '../../protocol/digest.js';
 import { McpErrorCode } from '../../protocol/exceptions.js';
 import { membersOf } from '../../protocol/json.js';

@@ -1,7 +1,7 @@
 import { Call } from '../../context/call.js';
 import type { Client } from '../../context/exchange.js';
 import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
-import { concludeFailure } from '../../invocation/error-table.js';
+import { concludeFailure } from '../../nest/error-table.js';
 import { randomId } from '../../protocol/digest.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../protocol/json.js';

@@ -1,5 +1,5 @@
 import { HttpStatus } from '@nestjs/common';
-import { concludeFailure, describeError, statusOf } from '../../invocation/error-table.js';
+import { concludeFailure, describeError, statusOf } from '../../nest/error-table.js';
 import { digest } from '../../protocol/digest.js';
 import { canonicalJson } from '../../protocol/json.js';
 import { internalError, invalidParams, unavailable } from '../../protocol/protocol-errors.js';

@@ -1,5 +1,5 @@
 import type { Memory } from '../../interactions/base.conversation.js';
-import { logFailure } from '../../invocation/internal-errors.js';
+import { logFailure } from '../../nest/internal-errors.js';
 import type { Settings } from '../../options/settings.js';
 import { randomId } from '../../protocol/digest.js';
 import { internalError, unavailable } from '../../protocol/protocol-errors.js';

@@ -3,7 +3,7 @@ import { METHOD_METADATA, MODULE_PATH, PATH_METADATA, VERSION_METADATA } from '@
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
 import type { RoutePathMetadata } from '@nestjs/core/router/interfaces/route-path-metadata.interface.js';
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
-import type { MethodHost } from '../../invocation/method-host.js';
+import type { MethodHost } from '../method-host.js';
 
 /** Where Nest serves a route. */
 export interface RouteAddress {
