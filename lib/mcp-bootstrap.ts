@@ -7,21 +7,23 @@ import {
   ModuleRef,
   ModulesContainer,
 } from '@nestjs/core';
+import type { Module } from '@nestjs/core/injector/module.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { AmbientCall, type FrameworkType } from './context/framework-types.js';
-import { HttpEndpoint, mountedMiddlewareOf } from './http/http-endpoint.js';
+import { HttpEndpoint } from './http/http-endpoint.js';
 import { McpServers } from './mcp-core.module.js';
+import { EndpointGuards } from './nest/endpoint-guards.js';
 import { Enhancers } from './nest/enhancers.js';
 import { logger } from './nest/internal-errors.js';
+import { scanMethods } from './nest/method-scanner.js';
+import type { BindingKit } from './nest/parameter-binding.js';
+import { HttpApp } from './nest/routes/http-app.js';
+import { RouteTools } from './nest/routes/route-tools.js';
 import { ProblemList } from './protocol/definition-errors.js';
 import { DefinitionCompiler } from './registry/definition-compiler.js';
 import { explore } from './registry/explorer.js';
 import { McpRegistry } from './registry/mcp-registry.js';
-import { scanMethods } from './registry/method-scanner.js';
-import type { MountedMiddleware } from './registry/routes/middleware-coverage.js';
-import { RouteTools } from './registry/routes/route-tools.js';
 import { McpServer } from './server/mcp-server.js';
-import { isServingStdio } from './stdio/stdout-reservation.js';
 
 const KIND_NAMES = {
   tool: 'tool',
@@ -35,7 +37,7 @@ const KIND_NAMES = {
 export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
   readonly registry: McpRegistry;
   private readonly compiler: DefinitionCompiler;
-  private mounted: MountedMiddleware[] | undefined;
+  private readonly ownModule: Module;
 
   constructor(
     @Inject(McpServer) private readonly server: McpServer,
@@ -47,44 +49,46 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     @Inject(ExternalContextCreator) creator: ExternalContextCreator,
     @Inject(ModuleRef) moduleRef: ModuleRef,
     @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
+    @Inject(HttpApp) private readonly httpApp: HttpApp,
     @Optional() @Inject(HttpEndpoint) private readonly endpoint: HttpEndpoint | undefined,
   ) {
     const overrideOf = (type: FrameworkType): unknown => {
       const provided: unknown = moduleRef.get(type, { strict: false });
       return provided === ambient.singletonOf(type) ? undefined : provided;
     };
-    this.compiler = new DefinitionCompiler(
-      server.settings,
-      { requestReader: new RouteParamsFactory(config), overrideOf },
-      new Enhancers(creator, config, moduleRef, modules),
-    );
-    const ownModule = [...modules.values()].find(
+    const enhancers = new Enhancers(creator, config, moduleRef, modules);
+    const kit: BindingKit = {
+      requestReader: new RouteParamsFactory(config),
+      overrideOf,
+      pipesOf: (host, own) => enhancers.pipesOf(host, own),
+    };
+    this.compiler = new DefinitionCompiler(server.settings, kit, enhancers);
+    this.ownModule = [...modules.values()].find(
       (module) => module.providers.get(McpServer)?.instance === server,
     )!;
-    this.registry = new McpRegistry(server.catalog, this.compiler, ownModule);
+    this.registry = new McpRegistry(server.catalog, this.compiler, this.ownModule);
     servers.add(server);
     // The adapter is set before main.ts adds anything to it, so the gate comes first.
     adapterHost.init$.subscribe(() => adapterHost.httpAdapter && endpoint?.install(adapterHost.httpAdapter));
   }
 
-  /** Notes what main.ts has mounted, before Nest adds the middleware of modules. */
-  noteMountedMiddleware(): void {
-    const adapter = this.adapterHost.httpAdapter;
-    if (adapter) this.mounted ??= mountedMiddlewareOf(adapter);
-  }
-
   async onModuleInit(): Promise<void> {
     const { server, config, modules, compiler } = this;
     this.checkAmongServers();
-    server.access.hasGlobalGuards =
-      config.getGlobalGuards().length + config.getGlobalRequestGuards().length > 0;
-    const routes = new RouteTools({
+    const { enhancers, kit } = compiler;
+    server.access.hasGlobalGuards = enhancers.hasGlobalGuards;
+    const [controller] = this.ownModule.controllers.values();
+    const adapter = this.adapterHost.httpAdapter;
+    if (controller && adapter)
+      this.endpoint!.useGuards(await EndpointGuards.of(controller, enhancers, adapter));
+    const routes = new RouteTools(
+      this.httpApp,
       config,
       modules,
-      mounted: this.mounted ?? [],
-      endpoint: isServingStdio() ? undefined : this.endpoint?.address,
-      kit: compiler.kit,
-    });
+      enhancers,
+      kit,
+      server.settings.maxResultBytes,
+    );
     await explore(
       scanMethods(this.discovery, server.settings.extras.include),
       server.catalog,

@@ -1,15 +1,32 @@
-import { Global, type INestApplicationContext, Inject, Module, type OnModuleInit } from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
+import {
+  Global,
+  type INestApplicationContext,
+  Inject,
+  Module,
+  type NestModule,
+  type OnModuleInit,
+} from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { AmbientCall, FRAMEWORK_TYPES } from './context/framework-types.js';
+import { HttpApp } from './nest/routes/http-app.js';
 import type { McpServer } from './server/mcp-server.js';
 import { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
 
 /** The MCP servers of one app. */
 export class McpServers extends Set<McpServer> {}
 
-export function findServer(app: INestApplicationContext, serverId: string | undefined): McpServer {
+function requireCoreModule(app: INestApplicationContext): void {
   const core = [...app.get(ModulesContainer).values()].find(({ metatype }) => metatype === McpCoreModule);
   if (!core) throw new Error('The app has no MCP server: import McpModule.forRoot() in its module');
+}
+
+export function findHttpApp(app: INestApplicationContext): HttpApp {
+  requireCoreModule(app);
+  return app.get(HttpApp);
+}
+
+export function findServer(app: INestApplicationContext, serverId: string | undefined): McpServer {
+  requireCoreModule(app);
   const servers = [...app.get(McpServers)];
   const found =
     serverId === undefined && servers.length === 1
@@ -27,6 +44,12 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
 @Module({
   providers: [
     { provide: AmbientCall, useFactory: () => new AmbientCall() },
+    {
+      provide: HttpApp,
+      inject: [HttpAdapterHost, ApplicationConfig, ModulesContainer],
+      useFactory: (adapterHost: HttpAdapterHost, config: ApplicationConfig, modules: ModulesContainer) =>
+        new HttpApp(adapterHost, config, modules),
+    },
     { provide: McpServers, useFactory: () => new McpServers() },
     {
       provide: ElicitationCompletion,
@@ -39,14 +62,20 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
       useFactory: (ambient: AmbientCall) => ambient.singletonOf(type),
     })),
   ],
-  exports: [AmbientCall, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
+  exports: [AmbientCall, HttpApp, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
 })
-export class McpCoreModule implements OnModuleInit {
+export class McpCoreModule implements NestModule, OnModuleInit {
   constructor(
     @Inject(ModulesContainer) private readonly modules: ModulesContainer,
 
     @Inject(AmbientCall) private readonly ambient: AmbientCall,
+    @Inject(HttpApp) private readonly httpApp: HttpApp,
   ) {}
+
+  /** The one hook that comes after main.ts and before the routes. */
+  configure(): void {
+    this.httpApp.prepareRoutes();
+  }
 
   onModuleInit(): void {
     this.ambient.isNeeded = this.isFrameworkTypeInjected();

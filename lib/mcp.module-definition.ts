@@ -53,7 +53,8 @@ function addServer(
     internal.push({
       provide: HttpEndpoint,
       inject: [McpServer, ApplicationConfig],
-      useFactory: (server: McpServer, config: ApplicationConfig) => new HttpEndpoint(server, config, path),
+      useFactory: (server: McpServer, config: ApplicationConfig) =>
+        new HttpEndpoint(server, config, path, endpointDecorators.length > 0),
     });
   }
   return {

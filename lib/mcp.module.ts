@@ -49,11 +49,6 @@ export class McpModule extends ConfigurableModuleClass {
   }
 
   /** @internal */
-  configure(): void {
-    this.bootstrap?.noteMountedMiddleware();
-  }
-
-  /** @internal */
   onModuleInit(): void {
     if (!this.bootstrap)
       throw new Error(

@@ -1,6 +1,14 @@
-import type { DynamicModule, INestApplicationContext, NestApplicationOptions, Type } from '@nestjs/common';
-import { NestFactory } from '@nestjs/core';
+import type {
+  DynamicModule,
+  INestApplication,
+  INestApplicationContext,
+  NestApplicationOptions,
+  Type,
+} from '@nestjs/common';
+import { type AbstractHttpAdapter, NestFactory } from '@nestjs/core';
 import { findServer } from './mcp-core.module.js';
+import { readModuleGraph } from './nest/module-graph.js';
+import { hasRouteTools } from './nest/routes/route-metadata.js';
 import { StdioTransport } from './stdio/stdio-transport.js';
 import { reserveStdout } from './stdio/stdout-reservation.js';
 
@@ -8,6 +16,10 @@ import { reserveStdout } from './stdio/stdout-reservation.js';
 export interface ServeStdioOptions extends Pick<NestApplicationOptions, 'logger' | 'bufferLogs'> {
   /** Which server to serve, in an app that has several. */
   serverId?: string;
+  /** Does to the app what `main.ts` does before `listen`, such as adding global guards and pipes. */
+  setup?(app: INestApplication): unknown;
+  /** For route tools and `setup`. Default: Express. */
+  adapter?: AbstractHttpAdapter;
 }
 
 /**
@@ -16,10 +28,17 @@ export interface ServeStdioOptions extends Pick<NestApplicationOptions, 'logger'
  */
 export async function serveStdio(
   module: Type | DynamicModule,
-  { serverId, ...options }: ServeStdioOptions = {},
+  { serverId, setup, adapter, ...options }: ServeStdioOptions = {},
 ): Promise<INestApplicationContext> {
   reserveStdout();
-  const app = await NestFactory.createApplicationContext(module, options);
+  let app: INestApplicationContext;
+  if (setup || adapter || (await readModuleGraph(module)).controllers.some(hasRouteTools)) {
+    const httpApp = await (adapter
+      ? NestFactory.create(module, adapter, options)
+      : NestFactory.create(module, options));
+    await setup?.(httpApp);
+    app = await httpApp.init();
+  } else app = await NestFactory.createApplicationContext(module, options);
   serveOverStdio(app, serverId);
   return app;
 }

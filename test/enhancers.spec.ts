@@ -54,7 +54,7 @@ describe.each(ERAS)('enhancers in the %s era', (era) => {
     const seen: unknown[] = [];
     const guard = {
       canActivate(context) {
-        const mcp = McpExecutionContext.create(context);
+        const mcp = McpExecutionContext.from(context);
         seen.push([
           context.getType(),
           context.getClass(),
@@ -100,7 +100,7 @@ describe.each(ERAS)('enhancers in the %s era', (era) => {
       '<8m yes yes>',
     );
     expect(seen).toEqual([
-      ['mcp', Tools, Tools.prototype.run, 'tool', 'run', { n: 4, unit: 'm' }, era],
+      ['http', Tools, Tools.prototype.run, 'tool', 'run', { n: 4, unit: 'm' }, era],
       'interceptor',
       'pipe custom n',
     ]);
@@ -314,7 +314,7 @@ describe('scopes', () => {
     class Guard {
       constructor(@Inject(REQUEST) private readonly request) {}
       canActivate(context) {
-        return context.getType() !== 'mcp' || this.request.headers['x-user'] === 'ann';
+        return !McpExecutionContext.from(context) || this.request.headers['x-user'] === 'ann';
       }
     }
     @Injectable({ scope: Scope.TRANSIENT })

@@ -188,6 +188,11 @@ describe.each([
     });
   });
 
+  it("infers no output schema for a route, whose reply is the app's own", async () => {
+    expect(tools.order.outputSchema).toBeUndefined();
+    expect((await stateless(app.url).call('order', { id: 1 })).text).toBe('{"at":null,"id":1}');
+  });
+
   it('does the same for prompts, templates and routes', async () => {
     const client = await connect('session', app.url);
     expect((await client.listPrompts()).prompts).toEqual([

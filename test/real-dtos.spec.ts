@@ -78,7 +78,7 @@ describe('input', () => {
     }
     const decorators = [
       UseGuards({
-        canActivate: (context) => McpExecutionContext.create(context).getArguments().role !== 'admin',
+        canActivate: (context) => McpExecutionContext.from(context).getArguments().role !== 'admin',
       }),
     ];
     for (const inputSchema of [Dto, z.object({ role: z.string().default('admin') })]) {
@@ -122,10 +122,9 @@ describe('input', () => {
     class Tools {
       @Tool() dependent(@ToolArgs() _args: Dependent) {}
       @Tool({ outputSchema: Entity }) entity() {}
-      @Tool() grouped(@ToolArgs(new ValidationPipe({ groups: ['create'] })) _args: Part) {}
     }
     expect(await bootError({ providers: [Tools] })).toMatch(
-      /depends on the data[^]*Entity has no decorated fields[^]*groups of a ValidationPipe/,
+      /depends on the data[^]*Entity has no decorated fields/,
     );
   });
 
@@ -133,9 +132,10 @@ describe('input', () => {
     [
       'implicit conversion',
       [new ValidationPipe({ transform: true, transformOptions: { enableImplicitConversion: true } })],
+      'a',
     ],
-    ['a pipe that only passes values on', [{ transform: (value) => value }]],
-  ])('reaches a route intact through %s', async (_name, pipes) => {
+    ['a pipe that only passes values on', [{ transform: (value) => value }], ' a '],
+  ])('reaches a route intact through %s', async (_name, pipes, text) => {
     class Options {
       @v.IsBoolean() force: boolean;
     }
@@ -166,7 +166,7 @@ describe('input', () => {
     expect([
       await call({ limit: { n: 1 }, text: ' a ' }, 'write'),
       await call({ limit: { n: 11 }, text: '' }, 'write'),
-    ]).toEqual(['a', expect.stringContaining('limit.n: must be <= 10')]);
+    ]).toEqual([text, expect.stringContaining('limit.n: must be <= 10')]);
   });
 });
 

@@ -32,6 +32,12 @@ describe('the built sample', () => {
     expect(await client.text('bookCar', { carId: 'lis-1' })).toBe('Car lis-1 is not available');
   });
 
+  it('gives the same car over REST and as a tool', async () => {
+    const { url } = await startSample();
+    const rest = await fetch(url.replace('/mcp', '/cars/lis-1'));
+    expect((await stateless(url).call('getCar', { carId: 'lis-1' })).text).toBe(await rest.text());
+  });
+
   it('books a car with each round in another process', async () => {
     let retry = {};
     let result;

@@ -23,7 +23,7 @@ const requestOf = (context) => context.switchToHttp().getRequest();
 const adminOnly = { canActivate: (context) => requestOf(context).headers['x-role'] === 'admin' };
 const ownerOnly = {
   canActivate: (context) =>
-    McpExecutionContext.create(context).getArguments().user === requestOf(context).headers['x-user'],
+    McpExecutionContext.from(context).getArguments().user === requestOf(context).headers['x-user'],
 };
 const cookieLogin = {
   canActivate: (context) => !!(requestOf(context).user = { id: requestOf(context).headers.cookie }),

@@ -33,6 +33,18 @@ describe.each(ERAS)('stdio, through the official %s client', (era) => {
     expect(await client.text('guarded')).toBe('Forbidden resource');
   });
 
+  it.each([
+    ['plain', 'removed root'],
+    ['express', 'Forbidden resource'],
+    ['fastify', 'Forbidden resource'],
+  ])('serves a route as a tool: %s', async (mode, ofRoot) => {
+    const client = await launch(era, ['.build/test/apps/stdio/routes.js', mode]);
+    expect([await client.text('remove', { id: 7 }), await client.text('remove', { id: 'root' })]).toEqual([
+      'removed 7',
+      ofRoot,
+    ]);
+  });
+
   it('cancels and subscribes', async () => {
     const client = await launch(era, [APP]);
     await expect(client.call('wait', { ms: 60_000 }, { signal: AbortSignal.timeout(100) })).rejects.toThrow();

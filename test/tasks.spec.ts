@@ -1,8 +1,16 @@
 import { beforeEach, describe, expect, it } from '@jest/globals';
-import { Body, Controller, HttpException, Inject, Injectable, Post, UseGuards } from '@nestjs/common';
+import { HttpException, Inject, Injectable, UseGuards } from '@nestjs/common';
 import { REQUEST } from '@nestjs/core';
 import { IsEmail } from 'class-validator';
-import { Cancellation, Elicitation, McpInteractions, Progress, Tool, ToolArg } from 'nest-mcp-server';
+import {
+  Cancellation,
+  Elicitation,
+  McpInteractions,
+  Progress,
+  Tool,
+  ToolArg,
+  ToolArgs,
+} from 'nest-mcp-server';
 import { BullMqTaskRunner } from 'nest-mcp-server/bullmq';
 import { McpTestClient } from 'nest-mcp-server/testing';
 import { bootError, SECRET, sleep, startApp, until } from './support/app.js';
@@ -108,14 +116,13 @@ class InviteDto {
   @IsEmail() email: string;
 }
 
-@Controller()
 class Invites {
-  @Post() @Tool({ task: 'required' }) invite(@Body() { email }: InviteDto) {
+  @Tool({ task: 'required' }) invite(@ToolArgs() { email }: InviteDto) {
     return email;
   }
 }
 
-const start = (mcp) => startApp({ mcp, providers: [Jobs, Scoped], controllers: [Invites] });
+const start = (mcp) => startApp({ mcp, providers: [Jobs, Scoped, Invites] });
 const textOf = (task) => task.result.content[0].text;
 
 function contract(runner) {

@@ -1,6 +1,7 @@
-import type { DynamicModule, ForwardReference, INestApplicationContext, Type } from '@nestjs/common';
+import type { DynamicModule, INestApplicationContext, Type } from '@nestjs/common';
 import { CommandFactory, CommandRunnerService } from 'nest-commander';
 import { McpModule } from '../mcp.module.js';
+import { readModuleGraph } from '../nest/module-graph.js';
 import type { McpModuleOptions } from '../options/module-options.js';
 import { serveOverStdio } from '../serve-stdio.js';
 import { reserveStdout } from '../stdio/stdout-reservation.js';
@@ -15,19 +16,6 @@ type RunOptions = NonNullable<Parameters<typeof CommandFactory.run>[1]>;
 export type McpCommandFactoryOptions = Extract<RunOptions, { cliName?: string }> & {
   mcp?: McpCliOptions & McpModuleOptions;
 };
-
-type Imported = Type | DynamicModule | ForwardReference;
-
-function importsMcpModule(imported: Imported, seen = new Set<unknown>()): boolean {
-  if (!imported || seen.has(imported)) return false;
-  seen.add(imported);
-  if ('forwardRef' in imported) return importsMcpModule((imported.forwardRef as () => Imported)(), seen);
-  const children =
-    typeof imported === 'function'
-      ? (Reflect.getMetadata('imports', imported) as Imported[] | undefined)
-      : [imported.module, ...(imported.imports ?? [])];
-  return imported === McpModule || !!children?.some((child) => importsMcpModule(child as Imported, seen));
-}
 
 /** Use it in place of `CommandFactory`: started with `--mcp`, the program serves its commands over stdio. */
 export class McpCommandFactory {
@@ -55,7 +43,7 @@ async function serveCommands(rootModule: Type, given: RunOptions | undefined): P
   reserveStdout();
   const { mcp = {}, cliName, version } = (given || {}) as McpCommandFactoryOptions;
   const { include, exclude, types, serverId, ...serverOptions } = mcp;
-  const server = importsMcpModule(rootModule)
+  const server = (await readModuleGraph(rootModule)).modules.has(McpModule)
     ? []
     : [McpModule.forRoot({ serverName: cliName, serverVersion: version, ...serverOptions, path: false })];
   const module: DynamicModule = {

@@ -14,7 +14,7 @@ export class Call {
   abortReason: Error | undefined = undefined;
   /** Set when the method itself has returned, whatever interceptors make of it. */
   hasReturned = false;
-  /** A continuation between two rounds. */
+  /** A continuation between two rounds, or a call whose caller is not yet known. It sends nothing. */
   isSuspended = false;
   /** Takes the place of progress notifications. */
   onProgress: ((done: number, total?: number, message?: string) => void) | undefined = undefined;

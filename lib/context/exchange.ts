@@ -17,6 +17,23 @@ export interface Channel {
 
 export const NO_CHANNEL: Channel = { canStream: false, isClosed: false, send() {}, onClose() {} };
 
+/**
+ * The endpoint's own guards, for a request that has come past them because it names a definition or belongs to a call.
+ * Unless the request is admitted, the transport drops the reply and serves it again from behind those guards.
+ */
+export interface EndpointCheck {
+  /** Whether the guards of the definition stand in for those of the endpoint. */
+  readonly isDeferred: boolean;
+  /** Whether a rate limit counts requests. */
+  readonly isThrottled: boolean;
+  /** Runs them once, without counting the request. Fails if they refuse. */
+  run(): Promise<void>;
+  /** The caller is known, and may know of what the request names. */
+  admit(): void;
+  /** A rate limit has counted the request, or the call that it has proved to belong to. */
+  markCounted(): void;
+}
+
 /** What a transport knows of one incoming message. */
 export interface Exchange {
   /** The message as it arrived, which no method can have changed. */
@@ -24,7 +41,8 @@ export interface Exchange {
   readonly channel: Channel;
   readonly request: McpRequest;
   readonly auth?: McpAuthInfo;
-  /** Only HTTP has these two. */
+  /** Only HTTP has these. */
+  readonly endpoint?: EndpointCheck;
   readonly headers?: IncomingHttpHeaders;
   readonly response?: ServerResponse;
 }

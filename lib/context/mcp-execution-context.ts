@@ -6,6 +6,9 @@ import { McpConnection } from './mcp-connection.js';
 /** After the request, the response and `next`, which enhancers written for HTTP expect. */
 const CALL_INDEX = 3;
 
+/** On the request that a route tool sends. */
+export const CALL: unique symbol = Symbol('mcp call');
+
 /** The MCP view of a guard's, an interceptor's or a filter's context. */
 export class McpExecutionContext {
   readonly #call: Call;
@@ -14,11 +17,11 @@ export class McpExecutionContext {
     this.#call = call;
   }
 
-  /** For contexts of type `'mcp'`. A global enhancer also runs for the endpoint itself, with type `'http'`. */
-  static create(context: ArgumentsHost): McpExecutionContext {
-    const call: unknown = context.getArgByIndex(CALL_INDEX);
-    if (call instanceof Call) return new McpExecutionContext(call);
-    throw new Error(`This context has type "${context.getType()}": check context.getType() === 'mcp' first`);
+  /** `undefined` for a REST request, and for a request to the endpoint that names no tool, prompt or resource. */
+  static from(context: ArgumentsHost): McpExecutionContext | undefined {
+    const request = context.getArgByIndex<{ [CALL]?: Call; raw?: { [CALL]?: Call } } | undefined>(0);
+    const call: unknown = request?.[CALL] ?? request?.raw?.[CALL] ?? context.getArgByIndex(CALL_INDEX);
+    return call instanceof Call ? new McpExecutionContext(call) : undefined;
   }
 
   /** What the request is for. A prompt's or resource's guards also run for its completions and subscriptions. */

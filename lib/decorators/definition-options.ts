@@ -37,8 +37,7 @@ export interface ToolOptions extends DefinitionOptions {
   inputSchema?: SchemaSource;
   /** The result is cut down to these fields, validated, and sent as structured content. `false` keeps the plugin from inferring one. */
   outputSchema?: SchemaSource | TypeReference | false;
-  /** On a controller route: exposes it although some of its middleware does not cover the endpoint. */
-  skipMiddleware?: boolean;
+
   /**
    * Runs the call as a task for clients that support them. Others get an ordinary call if it is `optional`, else an error.
    * With `start: 'manual'` it becomes a task at `await interactions.startTask()`.

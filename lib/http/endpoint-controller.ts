@@ -4,7 +4,7 @@ import type { McpModuleExtras } from '../options/module-options.js';
 import type { GatedRequest } from './gate.js';
 import { HttpEndpoint } from './http-endpoint.js';
 
-/** An ordinary controller, so that the app's middleware and global guards protect the endpoint. */
+/** An ordinary controller, so that the app's middleware, guards and interceptors see the endpoint as any route. */
 export function createEndpointController(
   path: string,
   decorators: NonNullable<McpModuleExtras['endpointDecorators']>,

@@ -2,7 +2,7 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpRequest } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
-import { decodeText, parseJson, tooLarge } from '../protocol/messages.js';
+import { decodeText, type Incoming, parseJson, readMessages, tooLarge } from '../protocol/messages.js';
 import type { Reply } from '../server/client-request.js';
 import { errorReply } from '../server/error-reply.js';
 import { HttpChannel } from './http-channel.js';
@@ -11,16 +11,17 @@ import { answerPreflight, checkOrigin } from './origin-policy.js';
 import { ResourceServer } from './resource-server.js';
 
 /** What the gate learnt of a request that it let in. */
-export interface Admission {
+export interface AcceptedRequest {
   readonly gate: Gate;
   readonly auth: McpAuthInfo | undefined;
   readonly source: string;
-  readonly body: unknown;
+  /** Only a POST has one. */
+  readonly message?: Incoming | Incoming[];
 }
 
 export const ADMISSION = Symbol('mcp admission');
 
-export type GatedRequest = McpRequest & { [ADMISSION]?: Admission; body?: unknown; rawBody?: Buffer };
+export type GatedRequest = McpRequest & { [ADMISSION]?: AcceptedRequest; body?: unknown; rawBody?: Buffer };
 
 const JSON_ONLY = { json: true, stream: false };
 
@@ -37,7 +38,7 @@ export class Gate {
     request: GatedRequest,
     raw: IncomingMessage,
     response: ServerResponse,
-  ): Promise<Admission | undefined> {
+  ): Promise<AcceptedRequest | undefined> {
     try {
       checkOrigin(raw, response, this.settings);
       if (raw.method === 'OPTIONS') return void answerPreflight(raw, response);
@@ -47,13 +48,17 @@ export class Gate {
         // For a 401 that the app's own guard and filter write. The endpoint takes it off again.
         response.setHeader('WWW-Authenticate', this.resourceServer.challengeFor({ status: 401 }, true)!);
       }
-      if (raw.method !== 'POST')
-        return (request[ADMISSION] = { gate: this, auth, source: '', body: undefined });
+      if (raw.method !== 'POST') return (request[ADMISSION] = { gate: this, auth, source: '' });
       checkBodyHeaders(raw);
       const source = raw.readableEnded
         ? this.textOfParsed(request.body)
         : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes)));
-      return (request[ADMISSION] = { gate: this, auth, source, body: (request.body = parseJson(source)) });
+      return (request[ADMISSION] = {
+        gate: this,
+        auth,
+        source,
+        message: readMessages((request.body = parseJson(source)), source),
+      });
     } catch (error) {
       const reply = errorReply(undefined, error);
       response.removeHeader('WWW-Authenticate');

@@ -24,6 +24,8 @@ export class HttpChannel implements Channel {
     private readonly response: ServerResponse,
     private readonly accepts: Acceptance,
     private readonly maxBufferedBytes: number,
+    /** Until it is called, the app may still answer the request. */
+    private readonly beforeHeaders?: () => void,
   ) {
     this.canStream = accepts.stream;
   }
@@ -59,6 +61,7 @@ export class HttpChannel implements Channel {
     const { response } = this;
     this.closeListeners = undefined;
     if (this.isClosed || (response.headersSent && !this.isStreaming)) return;
+    if (!this.isStreaming) this.beforeHeaders?.();
     if (body !== undefined && body.length + response.writableLength > LARGE_REPLY)
       response.setTimeout(STALL_TIMEOUT, () => response.destroy());
     if (
@@ -89,6 +92,7 @@ export class HttpChannel implements Channel {
     if (this.isClosed || (this.response.headersSent && !this.isStreaming)) return;
     if (this.response.writableLength + this.unsent.length > this.maxBufferedBytes)
       return void this.response.destroy();
+    if (!this.isStreaming) this.beforeHeaders?.();
     this.startStream();
     this.isQuiet = false;
     if (this.unsent === '') process.nextTick(() => this.flush());

@@ -16,8 +16,7 @@ import { StateSeal } from './state-seal.js';
 /** A method that guards have let through. */
 export interface Work {
   validate(): MaybePromise<void>;
-  /** The part of validation that otherwise waits for `run`. */
-  rehearse(): Promise<void>;
+
   run(): MaybePromise<MethodResult>;
 }
 
@@ -90,14 +89,18 @@ export class RoundTrips {
     state: State,
     responses: JsonObject,
   ): Promise<Outcome> {
-    if ('ticket' in state) return this.resume(state.ticket, call, responses);
+    const { endpoint } = call.client.exchange;
+    if ('ticket' in state) {
+      endpoint?.markCounted();
+      return this.resume(state.ticket, call, responses);
+    }
     remember(state.memory, state.asked, responses);
     await work.validate();
-    if (
-      !round.isRepeatable &&
-      !(await this.store.claim(`state:${state.id}`, '', state.expiresAt - Date.now()))
-    )
+    // A state that may be used again is still counted again, or one call would pay for any number.
+    const isClaimed = !round.isRepeatable || endpoint?.isThrottled;
+    if (isClaimed && !(await this.store.claim(`state:${state.id}`, '', state.expiresAt - Date.now())))
       throw invalidParams('requestState has been used already');
+    endpoint?.markCounted();
     return this.replay(call, round, work, state.memory);
   }
 
@@ -108,7 +111,7 @@ export class RoundTrips {
     memory: Memory,
     volunteered?: JsonObject,
   ): MaybePromise<Outcome> {
-    if (task && !task.isManual) return work.rehearse().then(() => task.create(memory));
+    if (task && !task.isManual) return task.create(memory);
     const conversation = new ReplayConversation(call, this.settings.maxRounds, memory, volunteered);
     conversation.canBecomeTask = task !== undefined;
     return after(conversation.conduct(work.run), (outcome): MaybePromise<Outcome> => {

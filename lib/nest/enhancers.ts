@@ -22,11 +22,12 @@ import type { Module } from '@nestjs/core/injector/module.js';
 import type { InterceptorsConsumer, InterceptorsContextCreator } from '@nestjs/core/interceptors/index.js';
 import type { PipesContextCreator } from '@nestjs/core/pipes/index.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
-import type { WrapBusinessErrorOptions } from '../decorators/definition-options.js';
-import { BUSINESS_ERRORS } from '../decorators/metadata.js';
-import { BusinessErrorInterceptor } from './business-error.interceptor.js';
+import type { PipeReference } from '../decorators/metadata.js';
+import { BusinessErrorInterceptor, businessErrorsOf } from './business-error.interceptor.js';
 import type { MethodHost } from './method-host.js';
 import type { Parameter } from './parameter.js';
+import { isRouteHook } from './routes/route-hooks.js';
+import { Throttling } from './throttling.js';
 
 /**
  * The parts of Nest's `ExternalContextCreator`. Its `create` fuses them into one function, but guards must also
@@ -50,11 +51,17 @@ export interface Filter {
 export interface Chain {
   readonly instance: object;
   readonly guards: CanActivate[];
+  /** How many of them, from the first, are global. */
+  readonly globalGuardCount: number;
   readonly interceptors: NestInterceptor[];
+  readonly globalInterceptorCount: number;
   readonly filters: readonly Filter[];
   /** For each parameter. */
   readonly pipes: readonly (readonly PipeTransform[])[];
 }
+
+/** The chain itself if nothing in it is scoped, else a function that builds it for a request. */
+export type ChainSource = Chain | ((request: object) => Promise<Chain>);
 
 const SUBTYPES = [
   [GUARDS_METADATA, 'guard'],
@@ -72,6 +79,7 @@ const isScoped = (wrapper: InstanceWrapper): boolean =>
 /** Resolves guards, pipes, interceptors and filters as Nest does for a route. */
 export class Enhancers {
   readonly parts: NestParts;
+  readonly throttling: Throttling;
   private readonly injector: Injector;
 
   constructor(
@@ -81,14 +89,41 @@ export class Enhancers {
     private readonly modules: ModulesContainer,
   ) {
     this.parts = creator as unknown as NestParts;
+    this.throttling = new Throttling(modules);
     this.injector = (moduleRef as unknown as { injector: Injector }).injector;
   }
 
-  /** The chain itself if nothing in it is scoped, else a function that builds it for a request. */
-  async prepare(
-    host: MethodHost,
-    parameters: readonly Parameter[],
-  ): Promise<Chain | ((request: object) => Promise<Chain>)> {
+  get hasGlobalGuards(): boolean {
+    const scoped = this.config.getGlobalRequestGuards().map(({ instance }) => instance as unknown);
+    return [...this.config.getGlobalGuards(), ...scoped].some((guard) => !isRouteHook(guard));
+  }
+
+  /** The pipes that cover a parameter. A scoped one is only a placeholder of its class. */
+  pipesOf(host: MethodHost, own: readonly PipeReference[]): PipeTransform[] {
+    const { pipesContextCreator } = this.parts;
+    const id = host.wrapper?.id;
+    return [
+      ...pipesContextCreator.create(
+        host.instance,
+        host.method as () => void,
+        host.module.token,
+        STATIC_CONTEXT,
+        id,
+      ),
+      ...pipesContextCreator.createConcreteContext([...own], STATIC_CONTEXT, id),
+    ];
+  }
+
+  /** Makes the enhancer classes of a method, so that `pipesOf` finds their options. */
+  async load(host: MethodHost): Promise<void> {
+    const declared = [...host.metadata.parameters.values()];
+    await this.registerLocal(
+      host,
+      declared.flatMap((parameter) => ('pipes' in parameter ? parameter.pipes : [])),
+    );
+  }
+
+  async prepare(host: MethodHost, parameters: readonly Parameter[]): Promise<ChainSource> {
     const { config } = this;
     const scoped = [
       ...[
@@ -96,8 +131,15 @@ export class Enhancers {
         config.getGlobalRequestInterceptors(),
         config.getGlobalRequestPipes(),
         config.getGlobalRequestFilters(),
-      ].flat(),
-      ...(await this.registerLocal(host, parameters)).filter(isScoped),
+      ]
+        .flat()
+        .filter(({ instance }) => !isRouteHook(instance)),
+      ...(
+        await this.registerLocal(
+          host,
+          parameters.flatMap(({ piping }) => piping?.pipes ?? []),
+        )
+      ).filter(isScoped),
     ] as InstanceWrapper[];
     const { wrapper, module } = host;
     const isHostScoped = !!wrapper && isScoped(wrapper);
@@ -124,11 +166,11 @@ export class Enhancers {
   /** Nest finds enhancer classes only on class providers, and would silently skip the guard of a factory's or a value's. */
   private async registerLocal(
     { module, classRef, method, wrapper }: MethodHost,
-    parameters: readonly Parameter[],
+    parameterPipes: readonly PipeReference[],
   ): Promise<InstanceWrapper[]> {
     const wrappers: InstanceWrapper[] = [];
     for (const [key, subtype] of SUBTYPES) {
-      const ofParameters = subtype === 'pipe' ? parameters.flatMap(({ piping }) => piping?.pipes ?? []) : [];
+      const ofParameters = subtype === 'pipe' ? parameterPipes : [];
       for (const enhancer of [
         Reflect.getMetadata(key, classRef),
         Reflect.getMetadata(key, method),
@@ -137,7 +179,7 @@ export class Enhancers {
         if (typeof enhancer !== 'function') continue;
         const known = module.injectables.get(enhancer) ?? (wrapper ? undefined : this.findInApp(enhancer));
         if (known) module.injectables.set(enhancer, known);
-        else this.load(enhancer as Type, subtype, module);
+        else this.instantiate(enhancer as Type, subtype, module);
         const loaded = module.injectables.get(enhancer)!;
         await LOADS.get(loaded);
         wrappers.push(loaded);
@@ -146,7 +188,7 @@ export class Enhancers {
     return wrappers;
   }
 
-  private load(enhancer: Type, subtype: (typeof SUBTYPES)[number][1], module: Module): void {
+  private instantiate(enhancer: Type, subtype: (typeof SUBTYPES)[number][1], module: Module): void {
     module.addInjectable(enhancer, subtype);
     const wrapper = module.injectables.get(enhancer)!;
     this.injector.loadPrototype(wrapper, module.injectables);
@@ -166,8 +208,7 @@ export class Enhancers {
   }
 
   private enterContext(request: object, isDurable: boolean): ContextId {
-    const isView = Object.hasOwn(request, REQUEST_CONTEXT_ID);
-    const contextId = ContextIdFactory.getByRequest(request, isView ? [] : ['raw']);
+    const contextId = ContextIdFactory.getByRequest(request);
     const isNew = !(request as Record<symbol, unknown>)[REQUEST_CONTEXT_ID];
     if (isNew) Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: contextId });
     if (isNew || !isDurable) {
@@ -179,35 +220,44 @@ export class Enhancers {
     return contextId;
   }
 
-  private build(
+  private async build(
     host: MethodHost,
     instance: object,
     parameters: readonly Parameter[],
     contextId: ContextId,
     inquirerId: string | undefined,
-  ): Chain {
+  ): Promise<Chain> {
     const { guardsContextCreator, interceptorsContextCreator, pipesContextCreator, filtersContextCreator } =
       this.parts;
     const place = [instance, host.method as () => void, host.module.token, contextId, inquirerId] as const;
-    const business = (Reflect.getMetadata(BUSINESS_ERRORS, host.method) ??
-      Reflect.getMetadata(BUSINESS_ERRORS, host.classRef)) as WrapBusinessErrorOptions | undefined;
+    const business = businessErrorsOf(host);
     const sharedPipes = pipesContextCreator.create(...place);
+    const pipes = parameters.map(({ piping }) => {
+      if (!piping) return [];
+      const applied = [
+        ...sharedPipes,
+        ...pipesContextCreator.createConcreteContext([...piping.pipes], contextId, inquirerId),
+      ];
+      return piping.arrange?.(applied) ?? applied;
+    });
+    const isOwn = (enhancer: unknown): boolean => !isRouteHook(enhancer);
+    const globalGuards = guardsContextCreator.createConcreteContext(
+      guardsContextCreator.getGlobalMetadata(contextId, inquirerId),
+      contextId,
+      inquirerId,
+    );
     return {
       instance,
-      pipes: parameters.map(({ piping }) => {
-        if (!piping) return [];
-        const pipes = [
-          ...sharedPipes,
-          ...pipesContextCreator.createConcreteContext([...piping.pipes], contextId, inquirerId),
-        ];
-        return piping.arrange?.(pipes) ?? pipes;
-      }),
-      guards: guardsContextCreator.create(...place),
+      guards: guardsContextCreator.create(...place).filter(isOwn),
+      globalGuardCount: globalGuards.filter(isOwn).length,
+      globalInterceptorCount:
+        this.config.getGlobalInterceptors().length + this.config.getGlobalRequestInterceptors().length,
       interceptors: [
-        ...interceptorsContextCreator.create(...place),
+        ...interceptorsContextCreator.create(...place).filter(isOwn),
         ...(business ? [new BusinessErrorInterceptor(business)] : []),
       ],
       filters: (filtersContextCreator.create(...place) as unknown as { filters: Filter[] }).filters,
+      pipes: await Promise.all(pipes),
     };
   }
 }

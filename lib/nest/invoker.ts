@@ -1,38 +1,47 @@
 import type { Call } from '../context/call.js';
-import type { McpRequest } from '../options/module-options.js';
 import type { MaybePromise } from '../protocol/maybe-promise.js';
-import type { Chain, Enhancers } from './enhancers.js';
-import { Invocation } from './invocation.js';
+import type { Returned } from '../results/envelope.js';
+import type { InputSchema } from '../schema/input-schema.js';
+import type { EndpointRefusal } from './endpoint-guards.js';
 import type { MethodHost } from './method-host.js';
-import type { ParameterPlan } from './parameter.js';
 
-/** A method, compiled: all that a call needs is resolved before the first one. */
-export class Invoker {
-  private chain: Chain | ((request: object) => Promise<Chain>) | undefined = undefined;
-  private preparation: Promise<void> | undefined = undefined;
+/** How the global guards have judged a call, with its definition as their handler. */
+export interface GlobalVerdict {
+  readonly isDenied: boolean;
+  /** Set if the denial is a 401. */
+  readonly unauthorized?: EndpointRefusal;
+  /** Whether they set `request.user`. */
+  readonly hasIdentified: boolean;
+  /** Of a route's request, whose URL and method are not the endpoint's. */
+  readonly hasReadUrl?: boolean;
+  readonly hasReadMethod?: boolean;
+}
 
-  constructor(
-    readonly host: MethodHost,
-    readonly plan: ParameterPlan,
-    private readonly enhancers: Enhancers,
-  ) {}
+export interface GuardOptions {
+  /** False for what belongs to a call that a rate limit has counted already. */
+  readonly isCounted: boolean;
+  /** Runs between the global guards and the definition's own, also after a denial. Its failure comes first. */
+  afterGlobalGuards?(verdict: GlobalVerdict): MaybePromise<void>;
+  /** Guards that this request has passed for another method. */
+  readonly passed?: Invocation;
+}
 
-  prepare(): Promise<void> {
-    return (this.preparation ??= this.enhancers.prepare(this.host, this.plan.parameters).then((chain) => {
-      this.chain = chain;
-    }));
-  }
+/** One call's way to the app's code. */
+export interface Invocation {
+  readonly call: Call;
+  /** The validated arguments. */
+  values: unknown;
+  /** Fails if a guard denies the call. Gives a value if the app has answered before its guards were through. */
+  authorize(options: GuardOptions): MaybePromise<Returned | void>;
+  run(): MaybePromise<Returned>;
+  /** The request is over. Lets go of a call that was authorized and never run. */
+  close?(): void;
+}
 
-  open(call: Call): MaybePromise<Invocation> {
-    const { chain } = this;
-    if (!chain) return this.prepare().then(() => this.open(call));
-    const real = call.client.exchange.request;
-    const request = this.plan.viewOf?.(real, call.args) ?? real;
-    if (typeof chain !== 'function') return this.invocation(call, request, chain);
-    return chain(request).then((scoped) => this.invocation(call, request, scoped));
-  }
-
-  private invocation(call: Call, request: McpRequest, chain: Chain): Invocation {
-    return new Invocation(call, request, this.host, this.plan.parameters, chain, this.enhancers.parts);
-  }
+/** A provider's method or a route, compiled: all that a call needs is resolved before the first one. */
+export interface Invoker {
+  readonly host: MethodHost;
+  readonly input: InputSchema;
+  prepare(): Promise<void>;
+  open(call: Call): MaybePromise<Invocation>;
 }

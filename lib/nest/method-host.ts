@@ -4,14 +4,8 @@ import type { Module } from '@nestjs/core/injector/module.js';
 import type { MethodMetadata } from '../decorators/metadata.js';
 import type { InferredTypes } from '../schema/inferred/inferred-types.js';
 
-/** A decorated method, and where in the app it lives. */
-export interface MethodHost {
-  readonly module: Module;
-  /** `undefined` for a definition that was added at run time. */
-  readonly wrapper: InstanceWrapper | undefined;
-  /** For a scoped provider, only a placeholder of the right class. */
-  readonly instance: object;
-  readonly classRef: Type;
+/** A method with an MCP decorator. */
+export interface DecoratedMethod {
   /** The prototype that declares the method, which may be a base class's. */
   readonly owner: object;
   readonly methodName: string;
@@ -19,6 +13,16 @@ export interface MethodHost {
   readonly metadata: MethodMetadata;
   /** What the compiler plugin read from the signature. */
   readonly inferred?: InferredTypes;
+}
+
+/** A decorated method, and where in the app it lives. */
+export interface MethodHost extends DecoratedMethod {
+  readonly module: Module;
+  /** `undefined` for a definition that was added at run time. */
+  readonly wrapper: InstanceWrapper | undefined;
+  /** For a scoped provider, only a placeholder of the right class. */
+  readonly instance: object;
+  readonly classRef: Type;
 }
 
 export function describeHost({ classRef, methodName }: MethodHost): string {

@@ -1,10 +1,11 @@
 import type { ExecutionContext, Type } from '@nestjs/common';
 import { ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
-import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import type { FrameworkType } from '../context/framework-types.js';
 import type { PipeReference } from '../decorators/metadata.js';
 import { DefinitionError } from '../protocol/definition-errors.js';
-import type { MethodHost } from './method-host.js';
+import type { DecoratedMethod } from './method-host.js';
 import type { Parameter } from './parameter.js';
 
 /** A parameter that has one of Nest's own decorators, or one from `createParamDecorator`. */
@@ -27,7 +28,7 @@ const READABLE: readonly RouteParamtypes[] = [
   RouteParamtypes.SIGNED_COOKIES,
 ];
 
-export function readNestParameters({ owner, methodName }: MethodHost): Map<number, NestParameter> {
+export function readNestParameters({ owner, methodName }: DecoratedMethod): Map<number, NestParameter> {
   const declared = (Reflect.getMetadata(ROUTE_ARGS_METADATA, owner.constructor, methodName) ?? {}) as Record<
     string,
     NestParameter
@@ -40,7 +41,7 @@ export function readNestParameters({ owner, methodName }: MethodHost): Map<numbe
   );
 }
 
-export function reflectedTypesOf({ owner, methodName }: MethodHost): unknown[] | undefined {
+export function reflectedTypesOf({ owner, methodName }: DecoratedMethod): unknown[] | undefined {
   return Reflect.getOwnMetadata('design:paramtypes', owner, methodName) as unknown[] | undefined;
 }
 
@@ -72,3 +73,6 @@ export function bindNestParameter(
       }),
   };
 }
+
+/** The key under which a route's parameter of a framework type finds its value. */
+export const hostParamOf = (type: FrameworkType): string => `nest-mcp-server:${type.name}`;

@@ -1,8 +1,9 @@
-import { type PipeTransform, type Type, ValidationPipe } from '@nestjs/common';
+import type { Type } from '@nestjs/common';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import { getOwn, type JsonObject } from '../protocol/json.js';
 import { argumentField, withInitial } from '../schema/dto/argument-field.js';
+import { type DtoReader, dtoReaderFor } from '../schema/dto/dto-reader.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
 import { asStandardSchema } from '../schema/standard-schema.js';
@@ -10,6 +11,7 @@ import type { SchemaSource } from '../schema/value-options.js';
 import type { MethodHost } from './method-host.js';
 import { type BindingKit, bindParameters, evidenceOf, type Slot } from './parameter-binding.js';
 import type { Parameter, ParameterPlan } from './parameter.js';
+import { ruleSelectionsOf, withoutSecondValidation } from './validation-pipes.js';
 
 export interface PlanOptions {
   /** The decorator to name in advice. */
@@ -19,31 +21,27 @@ export interface PlanOptions {
   readonly variables?: readonly { name: string; isOptional: boolean; isExploded: boolean }[];
 }
 
-/** The module has validated these values, and a second pass would run each `@Transform` again. */
-function withoutValidationPipes(pipes: PipeTransform[]): PipeTransform[] {
-  return pipes.filter((pipe) => pipe.transform !== ValidationPipe.prototype.transform);
-}
-
+/** `built` tells, once the plan is whole, what the module builds the value from. */
 export function argumentParameter(
   name: string | undefined,
   pipes: readonly PipeReference[],
   reflected: unknown,
+  built: () => { input: InputSchema; source: unknown },
 ): Parameter {
-  if (
-    pipes.some(
-      (pipe) => (pipe as { validatorOptions?: { groups?: string[] } }).validatorOptions?.groups?.length,
-    )
-  ) {
-    throw new DefinitionError(
-      'a schema cannot follow the groups of a ValidationPipe; give this method a DTO of its own',
-    );
-  }
   return {
     read: name === undefined ? ({ values }) => values : ({ values }) => getOwn(values as JsonObject, name),
     piping: {
       pipes,
       metadata: { type: 'custom', data: name, metatype: reflected as Type },
-      arrange: withoutValidationPipes,
+      arrange(applied) {
+        const { input, source } = built();
+        const schemas = [source, reflected].flatMap((each) => [each, asStandardSchema(each)]);
+        const isBuilt = name === undefined || ![String, Number, Boolean].includes(reflected as never);
+        return withoutSecondValidation(applied, {
+          hasTransforms: input.hasTransforms && isBuilt,
+          schemas: name === undefined ? schemas : [],
+        });
+      },
     },
   };
 }
@@ -61,6 +59,10 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
   const named: [Slot, DeclaredParameter & { kind: 'one' }][] = [];
   const wholes: Slot[] = [];
   const problems = new ProblemList();
+  const readerFor = (slot: Slot | undefined): DtoReader => {
+    const own = slot?.declared && 'pipes' in slot.declared ? slot.declared.pipes : [];
+    return dtoReaderFor({ selections: ruleSelectionsOf(kit.pipesOf(host, own)) });
+  };
   const parameters = problems.attempt('', () =>
     bindParameters(host, kit, (slot) => {
       const declared = declarationOf(slot);
@@ -71,14 +73,18 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
         declared.kind === 'one' ? declared.name : undefined,
         declared.pipes,
         slot.reflected,
+        () => ({ input, source }),
       );
     }),
   );
   const source = options.inputSchema ?? host.metadata.inputSchema;
   const [whole] = wholes;
   const given = source
-    ? InputSchema.from(source)
-    : whole && problems.attempt(`parameter ${whole.index + 1}`, () => schemaOfWhole(host, whole, decorator));
+    ? InputSchema.from(source, readerFor(whole))
+    : whole &&
+      problems.attempt(`parameter ${whole.index + 1}`, () =>
+        schemaOfWhole(host, whole, readerFor(whole), decorator),
+      );
   const fields: Field[] = [];
 
   function addArgument(slot: Slot, { name, options: declared }: DeclaredParameter & { kind: 'one' }): void {
@@ -102,7 +108,8 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
     fields.push(
       argumentField(
         name,
-        evidenceOf(host, slot, described),
+        evidenceOf(host, slot, described, readerFor(slot)),
+        readerFor(slot),
         `@${decorator}('${name}', …)`,
         isOptional,
         slot.spec?.initial,
@@ -113,24 +120,23 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
   for (const [slot, declared] of named)
     problems.attempt(`parameter ${slot.index + 1}`, () => addArgument(slot, declared));
   problems.throwIfAny();
-  return {
-    input: given ?? InputSchema.fromFields(fields),
-    parameters: parameters!,
-  };
+  const input: InputSchema = given ?? InputSchema.fromFields(fields);
+  return { input, parameters: parameters! };
 }
 
-function schemaOfWhole(host: MethodHost, slot: Slot, decorator: string): InputSchema {
+function schemaOfWhole(host: MethodHost, slot: Slot, reader: DtoReader, decorator: string): InputSchema {
   const { reflected, spec } = slot;
   const { inferred } = asStandardSchema(reflected)
     ? { inferred: undefined }
-    : evidenceOf(host, slot, undefined);
+    : evidenceOf(host, slot, undefined, reader);
   if (inferred?.kind === 'object') {
     const initials = (spec?.initial ?? {}) as JsonObject;
     const fields = inferred.model.fields.map((field) => withInitial(field, getOwn(initials, field.name)));
     return InputSchema.fromShape({ kind: 'object', model: { ...inferred.model, fields } });
   }
   if (inferred) return InputSchema.fromShape(inferred);
-  if (typeof reflected === 'function' && reflected !== Object) return InputSchema.from(reflected as Type);
+  if (typeof reflected === 'function' && reflected !== Object)
+    return InputSchema.from(reflected as Type, reader);
   throw new DefinitionError(
     `the type of @${decorator}s() is unknown. Make it a DTO class, give inputSchema, or build with the compiler plugin`,
   );

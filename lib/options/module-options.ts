@@ -113,6 +113,8 @@ export interface McpModuleOptions {
   unknownArguments?: 'reject' | 'strip';
   /** The largest message. Default: 8 MiB. */
   maxBodyBytes?: number | string;
+  /** The largest reply of a route that is a tool. Default: 32 MiB. */
+  maxResultBytes?: number | string;
   /** A client that leaves more than this unread is disconnected. Default: 8 MiB. */
   maxBufferedBytes?: number | string;
   /** How long running calls may go on once the app closes. Default: 5 seconds. */

@@ -106,6 +106,7 @@ const READERS = {
   coerceArguments: withDefault(true, flag),
   unknownArguments: withDefault('reject', oneOf('reject', 'strip')),
   maxBodyBytes: withDefault(8 * MIB, integer(1)),
+  maxResultBytes: withDefault(32 * MIB, integer(1)),
   maxBufferedBytes: withDefault(8 * MIB, integer(1)),
   shutdownTimeout: withDefault(5000, duration(0)),
   auth: optional((value) => readAll(AUTH_READERS, value)),

@@ -20,6 +20,7 @@ export interface ReadMethod {
 
 const DEFINITIONS = /^(Tool|Prompt|Resource|ResourceTemplate)$/;
 const ARGUMENT_DECORATORS = /^((Tool|Prompt|Resource)Args?|Param|Query|Body)$/;
+const ROUTE_DECORATORS = /^(Param|Query|Body)$/;
 const FRAMEWORK_TYPES =
   /^(McpLog|Progress|Cancellation|McpConnection|Roots|Sampling|Elicitation|McpInteractions)$/;
 
@@ -115,7 +116,10 @@ export function readMethods(
       const isDescribed = decorators.some(({ args }) =>
         args.some((argument) => !ts.isStringLiteralLike(argument)),
       );
-      if (!isDescribed) problems.push(problemAt(node, `parameter ${name || 'object'}: ${error.message}`));
+      // A route's own code takes whatever is sent.
+      const isRoutes = decorators.some((decorator) => ROUTE_DECORATORS.test(decorator.name));
+      if (!isDescribed && !isRoutes)
+        problems.push(problemAt(node, `parameter ${name || 'object'}: ${error.message}`));
     }
     return spec;
   }

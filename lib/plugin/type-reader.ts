@@ -2,7 +2,7 @@ import ts from 'typescript';
 import type { ObjectSpec, TypeSpec } from '../schema/inferred/signature.js';
 import type { Direction } from '../schema/shape/shape.js';
 import { type ClassAddress, locateClass } from './class-locator.js';
-import { describeSymbol, isOwn, UnfitType } from './symbols.js';
+import { decoratorsOf, describeSymbol, isOwn, UnfitType } from './symbols.js';
 
 const { TypeFlags, SymbolFlags, ElementFlags } = ts;
 const ABSENT = TypeFlags.Undefined | TypeFlags.Void;
@@ -192,6 +192,12 @@ export class TypeReader {
       description: describeSymbol(checker, property),
       ...(isOptional && { isOptional }),
       ...(isAccessor && { isAccessor }),
+      // Before Swagger 12 this decorator leaves nothing at run time.
+      ...(declaration &&
+        ts.isPropertyDeclaration(declaration) &&
+        decoratorsOf(checker, declaration).some(({ name }) => name === 'ApiHideProperty') && {
+          isHidden: true,
+        }),
     };
     try {
       member.type = this.read(type, direction);

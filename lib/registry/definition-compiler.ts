@@ -1,11 +1,12 @@
 import type { DefinitionOptions, ToolOptions } from '../decorators/definition-options.js';
 import type { Declaration } from '../decorators/metadata.js';
 import type { Enhancers } from '../nest/enhancers.js';
-import { Invoker } from '../nest/invoker.js';
+import type { Invoker } from '../nest/invoker.js';
 import type { MethodHost } from '../nest/method-host.js';
+import { MethodInvoker } from '../nest/method-invoker.js';
 import { type BindingKit, bindParameters } from '../nest/parameter-binding.js';
 import { type PlanOptions, planParameters } from '../nest/parameter-plan.js';
-import type { Parameter, ParameterPlan } from '../nest/parameter.js';
+import type { Parameter } from '../nest/parameter.js';
 import type { Settings } from '../options/settings.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';
@@ -18,7 +19,7 @@ import { checkOptions, checkTask, checkToolName, checkUri } from './definition-c
 import type { Definition } from './definition.js';
 import { UriTemplate } from './uri-template/uri-template.js';
 
-export type Planner = (options: PlanOptions) => ParameterPlan;
+export type InvokerFactory = (options: PlanOptions) => Invoker;
 
 /** What a completion is given. */
 export interface CompletionInput {
@@ -28,31 +29,32 @@ export interface CompletionInput {
 
 const NO_ARGUMENTS = InputSchema.fromFields([]);
 
-const argumentNamesOf = ({ input }: ParameterPlan): string[] => Object.keys(input.properties);
+const argumentNamesOf = ({ input }: Invoker): string[] => Object.keys(input.properties);
 
 /** Turns a declaration into all that serving it needs, or throws every mistake in it. */
 export class DefinitionCompiler {
   constructor(
     private readonly settings: Settings,
     readonly kit: BindingKit,
-    private readonly enhancers: Enhancers,
+    readonly enhancers: Enhancers,
   ) {}
 
   compile(
     declaration: Exclude<Declaration, { kind: 'completion' }>,
     host: MethodHost,
-    planner: Planner = (options) => planParameters(host, this.kit, options),
+    createInvoker: InvokerFactory = (options) =>
+      new MethodInvoker(host, planParameters(host, this.kit, options), this.enhancers),
   ): Definition {
     const problems = new ProblemList();
     const options: DefinitionOptions = checkOptions(declaration.options, this.settings, problems);
     options.description ??= host.inferred?.spec.description;
     const name = options.name ?? host.methodName;
-    const plan = (planOptions: PlanOptions): ParameterPlan | undefined =>
-      problems.attempt('', () => planner(planOptions));
-    const finish = (key: string, planned: ParameterPlan | undefined, own: object): Definition => {
+    const plan = (planOptions: PlanOptions): Invoker | undefined =>
+      problems.attempt('', () => createInvoker(planOptions));
+    const finish = (key: string, invoker: Invoker | undefined, own: object): Definition => {
       problems.throwIfAny();
       const { kind } = declaration;
-      const invoker = new Invoker(host, planned!, this.enhancers);
+
       return {
         kind,
         key,
@@ -124,7 +126,7 @@ export class DefinitionCompiler {
         'a @Complete method takes the typed text, then the other arguments, without decorators',
       );
     });
-    return new Invoker(host, { input: NO_ARGUMENTS, parameters }, this.enhancers);
+    return new MethodInvoker(host, { input: NO_ARGUMENTS, parameters }, this.enhancers);
   }
 }
 

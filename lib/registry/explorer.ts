@@ -1,10 +1,11 @@
-import type { CompleteOptions } from '../decorators/definition-options.js';
+import type { CompleteOptions, ToolOptions } from '../decorators/definition-options.js';
 import type { Invoker } from '../nest/invoker.js';
 import { describeHost, type MethodHost } from '../nest/method-host.js';
+import type { RouteTools } from '../nest/routes/route-tools.js';
 import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { Catalog } from './catalog.js';
 import type { DefinitionCompiler } from './definition-compiler.js';
-import type { RouteTools } from './routes/route-tools.js';
+import type { Definition } from './definition.js';
 
 /** Fills a catalog from the app's decorated methods. Any mistake stops the boot, with all the others listed. */
 export async function explore(
@@ -18,6 +19,17 @@ export async function explore(
   const completions: [MethodHost, CompleteOptions][] = [];
   const broken = new Set<unknown>();
 
+  // A route's return type says little of its reply, and its request cannot be replayed.
+  const compileRoute = (given: ToolOptions, host: MethodHost): Definition => {
+    const options = {
+      ...given,
+      outputSchema: given.outputSchema ?? false,
+      mrtrMode: 'continuation',
+      task: undefined,
+    } as const;
+    return compiler.compile({ kind: 'tool', options }, host, () => routes.compile(host, given));
+  };
+
   for (const host of hosts) {
     const { declarations, parameters } = host.metadata;
     if (declarations.length === 0 && parameters.size > 0) {
@@ -25,15 +37,16 @@ export async function explore(
         `${describeHost(host)}: it has MCP parameters but no @Tool(), @Prompt() or @ResourceTemplate()`,
       );
     }
+    await compiler.enhancers.load(host);
     for (const declaration of declarations) {
       if (declaration.kind === 'completion') {
         completions.push([host, declaration.options]);
         continue;
       }
-      const planner =
-        declaration.kind === 'tool' ? await routes.plannerFor(host, declaration.options) : undefined;
+      const isRoute = declaration.kind === 'tool' && routes.isRoute(host);
+      if (isRoute && !routes.areServed) continue;
       const definition = problems.attempt(describeHost(host), () =>
-        compiler.compile(declaration, host, planner),
+        isRoute ? compileRoute(declaration.options, host) : compiler.compile(declaration, host),
       );
       if (!definition)
         broken.add(

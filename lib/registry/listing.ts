@@ -20,7 +20,7 @@ export function listingOf(definition: Definition, revision: Revision): JsonObjec
       const annotations = title && !revision.titles ? { title, ...options.annotations } : options.annotations;
       return {
         ...common,
-        inputSchema: withObjectProperties(invoker.plan.input.jsonSchema, revision),
+        inputSchema: withObjectProperties(invoker.input.jsonSchema, revision),
         outputSchema:
           output && revision.structuredOutput
             ? withObjectProperties(publishedOutputSchema(output.jsonSchema, revision), revision)
@@ -53,7 +53,7 @@ function withObjectProperties(schema: JsonObject, revision: Revision): JsonObjec
 }
 
 function argumentsOf({ invoker }: PromptDefinition, revision: Revision): JsonObject[] {
-  const { properties = {}, required = [] } = invoker.plan.input.jsonSchema;
+  const { properties = {}, required = [] } = invoker.input.jsonSchema;
   return Object.entries(properties as Record<string, JsonObject>).map(([name, { title, description }]) => ({
     name,
     title: revision.titles ? title : undefined,

@@ -18,17 +18,21 @@ import type {
 } from '../decorators/definition-options.js';
 import type { Declaration } from '../decorators/metadata.js';
 import type { MethodHost } from '../nest/method-host.js';
+import { MethodInvoker } from '../nest/method-invoker.js';
 import { argumentParameter } from '../nest/parameter-plan.js';
+import type { Parameter } from '../nest/parameter.js';
+import { ruleSelectionsOf } from '../nest/validation-pipes.js';
 import type { McpDefinition } from '../options/module-options.js';
 import { ProblemList } from '../protocol/definition-errors.js';
 import type { JsonObject } from '../protocol/json.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
+import { dtoReaderFor } from '../schema/dto/dto-reader.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
 import type { SchemaSource } from '../schema/value-options.js';
 import type { Catalog } from './catalog.js';
-import type { DefinitionCompiler, Planner } from './definition-compiler.js';
+import type { DefinitionCompiler, InvokerFactory } from './definition-compiler.js';
 
 /** The framework types, for a handler that has no parameters to declare them in. */
 export interface McpHandlerContext {
@@ -150,25 +154,25 @@ export class McpRegistry {
     { name, inputSchema, decorators = [] }: RuntimeOptions<unknown>,
     handler: McpHandler<never>,
   ): void {
-    const planner: Planner = ({ variables = [] }) => {
+    const host = this.hostOf(name, handler, decorators);
+    const { kit, enhancers } = this.#compiler;
+    const createInvoker: InvokerFactory = ({ variables = [] }) => {
       const fields = variables.map(({ name: variable, isOptional, isExploded }): Field => ({
         name: variable,
         property: variable,
         required: !isOptional,
         shape: isExploded ? { kind: 'array', items: { kind: 'string' } } : { kind: 'string' },
       }));
-      return {
-        input: inputSchema ? InputSchema.from(inputSchema) : InputSchema.fromFields(fields),
-        parameters: [
-          argumentParameter(undefined, [], undefined),
-          { read: ({ call }) => this.contextOf(call) },
-        ],
-      };
+      const reader = dtoReaderFor({ selections: ruleSelectionsOf(kit.pipesOf(host, [])) });
+      const input = inputSchema ? InputSchema.from(inputSchema, reader) : InputSchema.fromFields(fields);
+      const parameters: Parameter[] = [
+        argumentParameter(undefined, [], undefined, () => ({ input, source: inputSchema })),
+        { read: ({ call }) => this.contextOf(call) },
+      ];
+      return new MethodInvoker(host, { input, parameters }, enhancers);
     };
     const problems = new ProblemList();
-    problems.attempt('', () =>
-      this.#catalog.add(this.#compiler.compile(declaration, this.hostOf(name, handler, decorators), planner)),
-    );
+    problems.attempt('', () => this.#catalog.add(this.#compiler.compile(declaration, host, createInvoker)));
     problems.report(`The ${declaration.kind} ${JSON.stringify(name)} cannot be added`);
   }
 

@@ -6,7 +6,7 @@ import type { Revision } from '../protocol/revisions.js';
 import { toJsonValue } from '../schema/json-value.js';
 import { Content, isContent } from './content.js';
 
-const OCTET_STREAM = 'application/octet-stream';
+export const OCTET_STREAM = 'application/octet-stream';
 
 export type Binary = Uint8Array | StreamableFile | Readable;
 
@@ -27,6 +27,10 @@ export async function readBinary(
 
 export async function binaryContent(value: Binary): Promise<Content> {
   const { blob, mimeType } = await readBinary(value);
+  return contentOfBytes(blob, mimeType);
+}
+
+export function contentOfBytes(blob: Uint8Array, mimeType: string): Content {
   if (mimeType.startsWith('image/')) return Content.image(blob, mimeType);
   return mimeType.startsWith('audio/')
     ? Content.audio(blob, mimeType)

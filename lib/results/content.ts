@@ -169,3 +169,6 @@ export const isToolResult = (value: unknown): value is ToolResult =>
 /** A block, or an array with a block in it. */
 export const holdsContent = (value: unknown): boolean =>
   Array.isArray(value) ? value.some(isContent) : isContent(value);
+
+/** Whether JSON text has a block or a `ToolResult` in it. */
+export const mentionsContent = (json: string): boolean => json.includes(BRAND);

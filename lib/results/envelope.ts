@@ -21,7 +21,7 @@ export function wrappedCandidates({ value, original }: Returned): unknown[] {
 export function onlyCandidate<T>(candidates: T[]): T | undefined {
   if (candidates.length > 1) {
     throw new Error(
-      'An interceptor wrapped the result in an object with several values that could be it. Make it skip context type "mcp".',
+      'An interceptor wrapped the result in an object with several values that could be it. Make it skip calls for which McpExecutionContext.from(context) is set.',
     );
   }
   return candidates[0];

@@ -3,7 +3,7 @@ import { LIMITS } from '../protocol/limits.js';
 export type PathKey = string | number;
 
 /** A `type` issue contradicts the schema; the model can correct the others from the message. */
-export type IssueKind = 'type' | 'unknown' | 'missing' | 'constraint';
+export type IssueKind = 'type' | 'unknown' | 'blank' | 'missing' | 'constraint';
 
 export interface Issue {
   readonly kind: IssueKind;
@@ -19,7 +19,7 @@ const LONGEST_MESSAGE = 1000;
 export class Findings {
   issues: Issue[] = [];
   contradictsType = false;
-  private readonly counts = { type: 0, unknown: 0, missing: 0, constraint: 0 };
+  private readonly counts = { type: 0, unknown: 0, blank: 0, missing: 0, constraint: 0 };
   hasMore = false;
 
   /** The message is worded only if it will be shown. */
@@ -61,7 +61,9 @@ export class Findings {
   /** One line for each field. */
   describe(rootName: string): string {
     const missing = new Set(
-      this.issues.filter(({ kind }) => kind === 'missing').map(({ path }) => pathText(path)),
+      this.issues
+        .filter(({ kind }) => kind === 'missing' || kind === 'blank')
+        .map(({ path }) => pathText(path)),
     );
     // class-validator words again what the schema's `enum` has refused.
     const refused = new Set(

@@ -3,7 +3,7 @@ import { DefinitionError } from '../protocol/definition-errors.js';
 import { isJsonObject, type JsonObject, setOwn } from '../protocol/json.js';
 import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
-import { DTO_READERS } from './dto/dto-reader.js';
+import { DTO_READERS, type DtoReader } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
 import type { Findings } from './findings.js';
 import { Conformer, type ConformMode } from './json/conformer.js';
@@ -12,7 +12,7 @@ import { compileValidator } from './json/validator.js';
 import { compileHydrator } from './shape/hydrator.js';
 import { compileRuleChecker } from './shape/rule-checker.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
-import type { Field, Shape } from './shape/shape.js';
+import { type Field, type Shape, someShape } from './shape/shape.js';
 import { asStandardSchema, describeStandardSchema, standardValidator } from './standard-schema.js';
 import type { SchemaSource } from './value-options.js';
 
@@ -34,6 +34,8 @@ type Builder = (input: ConvertedInput) => MaybePromise<unknown>;
 
 /** Arguments of any origin, compiled into one thing that can describe and parse them. */
 export class InputSchema {
+  /** Whether building a value from one that is built already could change it again. */
+  hasTransforms = false;
   private readonly node: SchemaNode;
 
   constructor(
@@ -49,11 +51,10 @@ export class InputSchema {
     this.node = readSchema(jsonSchema);
   }
 
-  static from(source: SchemaSource): InputSchema {
+  static from(source: SchemaSource, reader: DtoReader = DTO_READERS.input): InputSchema {
     const standard = asStandardSchema(source);
-    if (standard) return fromStandardSchema(standard);
-    if (typeof source === 'function')
-      return InputSchema.fromShape(shapeOfReference(source, DTO_READERS.input));
+    if (standard) return Object.assign(fromStandardSchema(standard), { hasTransforms: true });
+    if (typeof source === 'function') return InputSchema.fromShape(shapeOfReference(source, reader));
     if (!isJsonObject(source))
       throw new DefinitionError('the schema must be a DTO class, a Standard Schema or a JSON Schema');
     return fromJsonSchema(source);
@@ -66,11 +67,18 @@ export class InputSchema {
   static fromShape(shape: Shape): InputSchema {
     const build = compileBuilder(shape);
     const fields = shape.kind === 'object' ? shape.model.fields : [];
-    return new InputSchema(
+    const schema = new InputSchema(
       shapeToSchema(shape),
       ({ value, findings }) => build(value, findings),
       defaultsOf(fields),
     );
+    schema.hasTransforms = someShape(
+      shape,
+      (inner) =>
+        inner.kind === 'object' &&
+        inner.model.fields.some(({ transforms, name, property }) => transforms || name !== property),
+    );
+    return schema;
   }
 
   get properties(): Record<string, JsonSchema> {

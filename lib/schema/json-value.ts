@@ -9,7 +9,7 @@ import {
 } from './dto/transformer-metadata.js';
 import { applyTransforms } from './shape/transforms.js';
 
-const DEEPEST = 200;
+export const DEEPEST = 200;
 
 const transformations = new WeakMap<Function, ClassTransformation>();
 
@@ -75,7 +75,7 @@ function convertInstance(value: object, type: Type, depth: number, declaredType:
   return mapValues(json, choose, null);
 }
 
-function transformationOf(type: Type): ClassTransformation {
+export function transformationOf(type: Type): ClassTransformation {
   let transformation = transformations.get(type);
   if (!transformation) transformations.set(type, (transformation = readTransformation(type, 'output')));
   return transformation;

@@ -21,7 +21,11 @@ export function asStandardSchema(source: unknown): StandardSchemaV1 | undefined 
   ) as StandardSchemaV1 | undefined;
 }
 
-export function describeStandardSchema(source: StandardSchemaV1, direction: Direction): JsonSchema {
+export function describeStandardSchema(
+  source: StandardSchemaV1,
+  direction: Direction,
+  libraryOptions?: JsonObject,
+): JsonSchema {
   const { jsonSchema, vendor } = source['~standard'] as Partial<StandardJSONSchemaV1.Props>;
   if (!jsonSchema) {
     throw new DefinitionError(
@@ -29,7 +33,10 @@ export function describeStandardSchema(source: StandardSchemaV1, direction: Dire
     );
   }
   try {
-    const { $schema: _dialect, ...schema } = jsonSchema[direction]({ target: 'draft-2020-12' });
+    const { $schema: _dialect, ...schema } = jsonSchema[direction]({
+      target: 'draft-2020-12',
+      libraryOptions,
+    });
     return tidy(withRootInlined(schema), direction) as JsonSchema;
   } catch (error) {
     throw new DefinitionError(

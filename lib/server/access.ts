@@ -69,12 +69,12 @@ export class Access {
     return (definition) => filter(definition.info, caller);
   }
 
-  /** The definition, unless the caller may not know of it. */
+  /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `Admission` decides. */
   visible<Found extends Definition>(
     definition: Found | undefined,
     exchange: Exchange,
   ): MaybePromise<Found | undefined> {
-    const isVisible = definition && this.visibilityFor(exchange);
+    const isVisible = definition && !exchange.endpoint?.isDeferred && this.visibilityFor(exchange);
     return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
   }
 

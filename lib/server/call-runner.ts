@@ -4,7 +4,7 @@ import type { AmbientCall } from '../context/framework-types.js';
 import type { Work } from '../interactions/round-trips.js';
 import { refuseArguments } from '../nest/argument-errors.js';
 import { concludeFailure } from '../nest/error-table.js';
-import type { Invocation } from '../nest/invocation.js';
+import type { GuardOptions, Invocation } from '../nest/invoker.js';
 import { requireFeatures } from '../protocol/client-features.js';
 import type { JsonObject } from '../protocol/json.js';
 import { after, type MaybePromise, settle } from '../protocol/maybe-promise.js';
@@ -14,6 +14,7 @@ import type { Returned } from '../results/envelope.js';
 import type { ConvertedInput } from '../schema/input-schema.js';
 import { Roster } from '../store/roster.js';
 import type { Access } from './access.js';
+import type { Admission } from './admission.js';
 import type { ClientRequest } from './client-request.js';
 
 /** What a request asks of a definition. */
@@ -43,13 +44,15 @@ export class CallRunner {
 
   constructor(
     private readonly access: Access,
+    private readonly admission: Admission,
     private readonly ambient: AmbientCall,
   ) {}
 
   /** Runs the definition's method. */
   perform(request: ClientRequest, errand: Errand, encode: Encoder): MaybePromise<MethodResult> {
-    return this.guarded(request, errand, (invocation) => {
+    return this.guarded(request, errand, (invocation, answer) => {
       const { definition } = errand;
+      if (answer) return (refuseArguments(errand.input.findings, definition.info.name), encode(answer));
       if (definition.options.requires) requireFeatures(request, definition.options.requires);
       return request.era.conduct(request, invocation.call, definition, workOf(invocation, errand, encode));
     });
@@ -59,22 +62,41 @@ export class CallRunner {
   guarded(
     request: ClientRequest,
     errand: Errand,
-    admitted: (invocation: Invocation) => MaybePromise<MethodResult>,
+    admitted: (invocation: Invocation, answer: Returned | void) => MaybePromise<MethodResult>,
   ): MaybePromise<MethodResult> {
     const { definition } = errand;
-    this.access.requireScopes(definition, request.exchange);
+    const { exchange, isFollowUp } = request;
+    const { endpoint } = exchange;
     const call = callFor(request, errand);
-    const untrack = request.era.track(request, call);
-    const admit = (invocation: Invocation): MaybePromise<MethodResult> =>
-      after(invocation.authorize(), () => {
+    let untrack: (() => void) | undefined;
+    let opened: Invocation | undefined;
+    const begin = (): void => {
+      if (call.abortReason) throw call.abortReason;
+      call.isSuspended = false;
+      if (!isFollowUp) endpoint?.markCounted();
+      this.access.requireScopes(definition, exchange);
+      untrack = request.era.track(request, call);
+    };
+    const options: GuardOptions = { isCounted: !isFollowUp };
+    if (endpoint?.isDeferred) {
+      const { user } = exchange.request;
+      call.isSuspended = true;
+      options.afterGlobalGuards = (verdict) =>
+        this.admission.admit(request, definition, verdict, user).then(begin);
+    } else begin();
+    const authorize = (invocation: Invocation): MaybePromise<MethodResult> =>
+      after((opened = invocation).authorize(options), (answer) => {
         if (call.abortReason) throw call.abortReason;
-        return admitted(invocation);
+        return admitted(invocation, answer);
       });
     return this.supervise(call, {
       timeout: definition.options.timeout,
-      work: () => after(definition.invoker.open(call), admit),
+      work: () => after(definition.invoker.open(call), authorize),
       conclude: (error) => concludeFailure(error, call, errand.uri),
-      onEnd: untrack,
+      onEnd() {
+        untrack?.();
+        opened?.close?.();
+      },
     });
   }
 
@@ -112,7 +134,7 @@ export function callFor(client: Client, { kind, definition, input, args }: Erran
     client,
     kind,
     definition.info.name,
-    definition.invoker.plan.input.withDefaults(args ?? input.value),
+    definition.invoker.input.withDefaults(args ?? input.value),
   );
 }
 
@@ -122,8 +144,8 @@ export function workOf(invocation: Invocation, { definition, input }: Errand, en
     invocation.values = values;
   };
   return {
-    validate: () => after(definition.invoker.plan.input.build(input), accept),
-    rehearse: () => invocation.rehearse(),
+    validate: () => after(definition.invoker.input.build(input), accept),
+
     run: () => after(invocation.run(), encode),
   };
 }

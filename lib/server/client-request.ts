@@ -1,6 +1,7 @@
 import type { Call } from '../context/call.js';
 import type { Channel, Client, Exchange } from '../context/exchange.js';
 import type { Work } from '../interactions/round-trips.js';
+import type { EndpointRefusal } from '../nest/endpoint-guards.js';
 import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { IncomingRequest } from '../protocol/messages.js';
@@ -27,6 +28,8 @@ export interface Reply {
   readonly sessionId?: string;
   /** With 403: the scopes that the caller should get. */
   readonly scopes?: readonly string[];
+  /** Set if the app's own reply is to be sent in place of this one. */
+  readonly refusal?: EndpointRefusal;
 }
 
 /** Wraps the serving of each request. `serve` never fails. */
@@ -53,6 +56,10 @@ export interface ClientRequest extends Client {
   readonly id: string;
   readonly method: string;
   readonly params: JsonObject;
+  /** A later round of a call, which a rate limit does not count again. */
+  readonly isFollowUp: boolean;
+  /** Set while a session has not been looked up, since its owner is not known. It completes this request. */
+  readonly openSession?: () => MaybePromise<void>;
 }
 
 export function stringParam(params: JsonObject, name: string): string {

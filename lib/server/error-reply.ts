@@ -1,3 +1,4 @@
+import { EndpointRefusal } from '../nest/endpoint-guards.js';
 import { maskError } from '../nest/internal-errors.js';
 import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
 import { errorMessage, type WireError } from '../protocol/messages.js';
@@ -30,5 +31,6 @@ export function errorReply(id: string | undefined, error: unknown): Reply {
     status: error instanceof ProtocolError ? error.status : 200,
     body: errorMessage(id, toWireError(error, 'a request')),
     scopes: error instanceof InsufficientScopeError ? error.scopes : undefined,
+    refusal: error instanceof EndpointRefusal ? error : undefined,
   };
 }

@@ -13,6 +13,7 @@ import { Bus } from '../store/bus.js';
 import { MemoryMcpStore } from '../store/memory.store.js';
 import type { ServerStore } from '../store/store.contract.js';
 import { Access } from './access.js';
+import { Admission } from './admission.js';
 import { CallRunner } from './call-runner.js';
 import { type Delivery, metaOf, type Observer, type Reply } from './client-request.js';
 import { errorReply } from './error-reply.js';
@@ -71,7 +72,7 @@ export class McpServer {
     ));
     const hub = (this.hub = new Hub(settings.maxStreams));
     const access = (this.access = new Access(settings));
-    const runner = (this.runner = new CallRunner(access, ambient));
+    const runner = (this.runner = new CallRunner(access, new Admission(settings, access), ambient));
     const calls = new CallMethods(settings, catalog, access, runner);
     const shared = sharedMethods(
       new ListMethod(settings, catalog, access),

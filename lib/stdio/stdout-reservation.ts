@@ -10,5 +10,3 @@ export function reserveStdout(): Write {
     process.stderr.write(...args)) as typeof process.stdout.write;
   return protocolWrite;
 }
-
-export const isServingStdio = (): boolean => protocolWrite !== undefined;

@@ -5,6 +5,7 @@ import { CallCancelledException, McpErrorCode, McpException } from '../protocol/
 import { canonicalJson, type JsonObject } from '../protocol/json.js';
 import type { WireError } from '../protocol/messages.js';
 import { revisionOf } from '../protocol/revisions.js';
+import { initialize } from './initialize.js';
 import { ScriptedAnswers } from './scripted-answers.js';
 import { TestConnection } from './test-connection.js';
 import type { McpContract, McpTestClientOptions, ReceivedMessage, TestToolResult } from './test-types.js';
@@ -27,7 +28,7 @@ export class McpTestClient {
     app: INestApplicationContext,
     options: McpTestClientOptions = {},
   ): Promise<McpTestClient> {
-    await app.init();
+    await initialize(app);
     const revision = revisionOf(
       options.protocolVersion ?? (options.era === 'session' ? '2025-11-25' : '2026-07-28'),
     );

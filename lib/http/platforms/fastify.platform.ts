@@ -16,6 +16,7 @@ type FastifyRequest = GatedRequest & { raw: IncomingMessage; [OVERLAY]?: Incomin
 
 interface FastifyReply {
   raw: ServerResponse;
+  readonly sent: boolean;
   hijack(): void;
   getHeaders(): OutgoingHttpHeaders;
 }
@@ -44,15 +45,6 @@ function preValidation(request: FastifyRequest, _reply: FastifyReply, done: Done
   done();
 }
 
-function mountCovers(mount: unknown, path: string): boolean {
-  if (mount instanceof RegExp) return path.search(mount) === 0;
-  const literal = String(mount).replace(/[:*({].*/, '');
-  return (
-    path.startsWith(literal) &&
-    (literal !== mount || /^\/|^$/.test(path.slice(literal.replace(/\/$/, '').length)))
-  );
-}
-
 export const fastifyPlatform: Platform = {
   install(adapter, front) {
     const instance = adapter.getInstance<FastifyInstance>();
@@ -72,25 +64,14 @@ export const fastifyPlatform: Platform = {
     });
   },
 
-  takeOver(request, response) {
+  unwrap: (request, response) => [(request as FastifyRequest).raw, (response as FastifyReply).raw],
+
+  takeOver(response) {
     const reply = response as FastifyReply;
+    if (reply.sent) return;
     reply.hijack();
     // What plugins such as CORS have set so far.
     for (const [name, value] of Object.entries(reply.getHeaders()))
       if (value !== undefined) reply.raw.setHeader(name, value);
-    return [(request as FastifyRequest).raw, reply.raw];
-  },
-
-  mountedMiddleware(adapter) {
-    const instance = adapter.getInstance<Record<symbol, [unknown, Function?][]>>();
-    const key = Object.getOwnPropertySymbols(instance).find(
-      ({ description }) => description === 'fastify-middie-middlewares',
-    );
-    return (key ? instance[key]! : [])
-      .filter(([, handler]) => handler)
-      .map(([mounts]) => ({
-        name: `app.use('${String(mounts)}')`,
-        covers: (path) => [mounts].flat().some((mount) => mountCovers(mount, path)),
-      }));
   },
 };

@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
-import type { MountedMiddleware } from '../../registry/routes/middleware-coverage.js';
 import type { GatedRequest } from '../gate.js';
 
 /** The part of the endpoint that runs before the app's routes. */
@@ -19,8 +18,11 @@ export interface Front {
 /** What differs between Nest's HTTP adapters. */
 export interface Platform {
   install(adapter: AbstractHttpAdapter, front: Front): void;
+  /** Node's own request and response, which the framework may have wrapped. */
+  unwrap(request: unknown, response: unknown): [IncomingMessage, ServerResponse];
   /** Takes the response away from the framework. */
-  takeOver(request: unknown, response: unknown): [IncomingMessage, ServerResponse];
-  /** What `app.use` has added so far. */
-  mountedMiddleware(adapter: AbstractHttpAdapter): MountedMiddleware[];
+  takeOver(response: unknown): void;
 }
+
+/** What an adapter calls a route's handler with. */
+export type RouteArguments = [request: GatedRequest, response: unknown, next?: unknown];

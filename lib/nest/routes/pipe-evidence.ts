@@ -7,6 +7,7 @@ import {
   ParseFloatPipe,
   ParseIntPipe,
   ParseUUIDPipe,
+  type PipeTransform,
 } from '@nestjs/common';
 import type { PipeReference } from '../../decorators/metadata.js';
 import type { McpValueOptions, TypeReference } from '../../schema/value-options.js';
@@ -38,4 +39,9 @@ export function readPipes(pipes: readonly PipeReference[]): McpValueOptions {
     if (pipe instanceof DefaultValuePipe) options = { ...options, required: false };
   }
   return options;
+}
+
+/** Whether it is one of Nest's pipes that only parse a single value. */
+export function isParsingPipe(pipe: PipeTransform): boolean {
+  return pipe instanceof DefaultValuePipe || [...PARSERS.keys()].some((type) => pipe instanceof type);
 }

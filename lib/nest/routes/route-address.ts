@@ -8,8 +8,8 @@ import type { MethodHost } from '../method-host.js';
 /** Where Nest serves a route. */
 export interface RouteAddress {
   readonly method: RequestMethod;
-  /** Without prefix and version, as `forRoutes` names it. */
-  readonly localPaths: readonly string[];
+  /** `undefined` if it answers to any. */
+  readonly version: string | undefined;
   readonly paths: readonly string[];
 }
 
@@ -20,9 +20,10 @@ function addressOf(
 ): RouteAddress {
   const factory = new RoutePathFactory(config);
   const served = { globalPrefix: config.getGlobalPrefix(), versioningOptions: config.getVersioning() };
+  const versions = served.versioningOptions ? [factory.getVersion(variants[0]!)].flat() : [];
   return {
     method,
-    localPaths: variants.flatMap((variant) => factory.create(variant, method)),
+    version: versions.find((version) => typeof version === 'string'),
     paths: variants.flatMap((variant) => factory.create({ ...variant, ...served }, method)),
   };
 }

@@ -3,8 +3,7 @@ import { Conformer } from '../json/conformer.js';
 import { readSchema } from '../json/schema-node.js';
 import { shapeToSchema } from '../shape/shape-to-schema.js';
 import type { Field } from '../shape/shape.js';
-import { DTO_READERS } from './dto-reader.js';
-import { type Evidence, shapeOfValue, wireFormOf } from './value-shape.js';
+import { type Evidence, type ShapeContext, shapeOfValue, wireFormOf } from './value-shape.js';
 
 const EXACT = { parsesStrings: false, dropsNulls: false, stripsUnknown: false };
 
@@ -12,12 +11,13 @@ const EXACT = { parsesStrings: false, dropsNulls: false, stripsUnknown: false };
 export function argumentField(
   name: string,
   evidence: Evidence,
+  context: ShapeContext,
   remedy: string,
   isOptional = false,
   initializer?: unknown,
 ): Field {
   const { options = {} } = evidence;
-  const shape = shapeOfValue(evidence, DTO_READERS.input, remedy);
+  const shape = shapeOfValue(evidence, context, remedy);
   const fallback = wireFormOf(options.default, shape);
   if (fallback !== undefined) {
     const check = new Conformer(EXACT);

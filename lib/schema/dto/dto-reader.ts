@@ -12,11 +12,19 @@ import {
   type Shape,
   someShape,
 } from '../shape/shape.js';
+import type { InputPolicy } from './input-policy.js';
 import { isCondition, refusesAbsence } from './rule-meanings.js';
-import { readSwaggerProperties, type SwaggerProperty } from './swagger-metadata.js';
+import { type SelectedRules, selectRules } from './rule-selection.js';
+import { isHiddenFromSwagger, readSwaggerProperties, type SwaggerProperty } from './swagger-metadata.js';
 import { lineageOf, type PropertyTransformation, readTransformation } from './transformer-metadata.js';
-import { readRules } from './validator-metadata.js';
-import { type ShapeContext, shapeOfReference, shapeOfValue, wireFormOf } from './value-shape.js';
+import { isMadePartial, readRules } from './validator-metadata.js';
+import {
+  type ShapeContext,
+  shapeOfReference,
+  shapeOfValue,
+  unlessUnknown,
+  wireFormOf,
+} from './value-shape.js';
 
 /** What the compiler plugin read from a property's declaration. */
 export interface InferredProperty {
@@ -24,12 +32,16 @@ export interface InferredProperty {
   shape(): Shape | undefined;
   readonly description: string | undefined;
   readonly isOptional: boolean;
+  readonly isHidden?: boolean;
 }
 
 /** What each library knows of one property. */
 interface PropertyFacts {
   readonly property: string;
+  /** Of every group, since each tells the type. */
   readonly rules: Rule[];
+  readonly selected: SelectedRules;
+  readonly isPartial: boolean;
   readonly transformation: PropertyTransformation | undefined;
   readonly swagger: SwaggerProperty | undefined;
   readonly hint: InferredProperty | undefined;
@@ -40,11 +52,14 @@ interface PropertyFacts {
 const REMEDY = 'a class-validator decorator or @McpProperty(…)';
 
 /** Reads DTO classes. Models are shared, so a class that many tools use is read once. */
-class DtoReader implements ShapeContext {
+export class DtoReader implements ShapeContext {
   private readonly models = new WeakMap<Type, ObjectModel>();
   private unfinished: Type[] = [];
 
-  constructor(readonly direction: Direction) {}
+  constructor(
+    readonly direction: Direction,
+    readonly policy: InputPolicy = {},
+  ) {}
 
   classShape(dto: Type): Shape {
     let model = this.models.get(dto);
@@ -75,7 +90,9 @@ class DtoReader implements ShapeContext {
       ...swaggerProperties.keys(),
     ]);
 
-    const instances = isInput ? [construct(dto), construct(dto)] : [];
+    const { selections, isRoute, isUpdate } = this.policy;
+    const select = selectRules(dto, selections);
+    const instances = isInput ? [construct(dto, isRoute), construct(dto, isRoute)] : [];
     const problems = new ProblemList();
 
     for (const property of names) {
@@ -83,24 +100,39 @@ class DtoReader implements ShapeContext {
       const transformation = properties.get(property);
       const swagger = swaggerProperties.get(property);
       const hint = inferred.get(property);
+      const selected = select(property, rules);
       if (isInput && isComputed(dto, property)) {
-        model.computed!.push({ name: property, property, shape: { kind: 'any' }, required: false, rules });
+        model.computed!.push({
+          name: property,
+          property,
+          shape: { kind: 'any' },
+          required: false,
+          rules: selected.rules,
+        });
         continue;
       }
       if (
         (transformation?.isHidden ?? exposesOnly) ||
-        (isInput ? swagger?.readOnly && rules.length === 0 : swagger?.writeOnly)
+        (isInput
+          ? (swagger?.readOnly && rules.length === 0) ||
+            selected.isForbidden ||
+            hint?.isHidden ||
+            isHiddenFromSwagger(dto, property)
+          : swagger?.writeOnly)
       )
         continue;
       const initials = instances.map((instance) =>
         Object.hasOwn(instance, property) ? instance[property] : undefined,
       );
-      problems.attempt(`${dto.name}.${property}`, () =>
-        model.fields.push(this.fieldOf(dto, { property, rules, transformation, swagger, hint, initials })),
-      );
+      const isPartial =
+        isInput && (isUpdate ?? (!!transformation?.declared?.isPartial || isMadePartial(rules)));
+      model.isUpdate ||= isPartial;
+      const facts = { property, rules, selected, isPartial, transformation, swagger, hint, initials };
+      problems.attempt(`${dto.name}.${property}`, () => model.fields.push(this.fieldOf(dto, facts)));
     }
     problems.throwIfAny();
-    if (model.fields.length === 0) {
+    if (isRoute) model.isOpen = names.size === 0;
+    else if (model.fields.length === 0) {
       throw new DefinitionError(
         `${dto.name} has no decorated fields to publish; give each of them ${REMEDY.replace('…', '')}`,
       );
@@ -109,8 +141,18 @@ class DtoReader implements ShapeContext {
 
   private fieldOf(
     dto: Type,
-    { property, rules, transformation, swagger, hint, initials }: PropertyFacts,
+    {
+      property,
+      rules: typeRules,
+      selected,
+      isPartial,
+      transformation,
+      swagger,
+      hint,
+      initials,
+    }: PropertyFacts,
   ): Field {
+    const { rules, skipsAbsent, skipsNull } = selected;
     const isInput = this.direction === 'input';
     const options = transformation?.declared?.options;
     const reflected: unknown =
@@ -123,11 +165,13 @@ class DtoReader implements ShapeContext {
     const isKnown =
       options?.type ??
       (guess && !type?.options?.discriminator && someShape(guess, ({ kind }) => kind === 'object'));
-    const typed = type && !isKnown ? this.typedShape(type, dto) : undefined;
+    const typed = type && !isKnown ? unlessUnknown(this, () => this.typedShape(type, dto)) : undefined;
     const shape = shapeOfValue(
       {
         options,
-        rules,
+        rules: typeRules,
+        enforced: rules,
+        skipsNull,
         typed,
         swagger: swagger?.options,
         inferred: guess,
@@ -138,18 +182,22 @@ class DtoReader implements ShapeContext {
       REMEDY,
     );
     const [first, second] = initials;
-    const fallback = isInput ? wireFormOf(options?.default, shape) : undefined;
+    const fallback = isInput && !isPartial ? wireFormOf(options?.default, shape) : undefined;
     // An initializer such as `new Date()` is no default that a schema could state.
-    const isConstant = !(first instanceof Date) && isDeepStrictEqual(first, second);
+    const isConstant = !isPartial && !(first instanceof Date) && isDeepStrictEqual(first, second);
     const constant = isConstant ? wireFormOf(first, shape) : undefined;
     const published = fallback ?? constant ?? swagger?.options.default;
-    if (published != null && isInput) shape.keywords = { ...shape.keywords, default: published };
+    if (published != null && isInput && !isPartial)
+      shape.keywords = { ...shape.keywords, default: published };
 
     const isDeclaredOptional = options?.required === false || fallback !== undefined;
     const isSaidOptional =
       rules.length > 0 ? !hint || hint.isOptional : (hint?.isOptional ?? swagger?.options.required === false);
     const isOptional =
-      rules.some(isCondition) || first !== undefined || (isSaidOptional && !rules.some(refusesAbsence));
+      skipsAbsent ||
+      rules.some(isCondition) ||
+      first !== undefined ||
+      (isSaidOptional && !rules.some(refusesAbsence));
     return {
       name: transformation?.name ?? property,
       property,
@@ -158,8 +206,9 @@ class DtoReader implements ShapeContext {
       fallback,
       rules,
       initial: constant,
-      skipsRulesWhenAbsent: isDeclaredOptional,
-      skipsRulesWhenNull: options?.nullable,
+      dropsInitializer: isPartial && first !== undefined,
+      skipsRulesWhenAbsent: isDeclaredOptional || skipsAbsent,
+      skipsRulesWhenNull: options?.nullable || skipsNull,
       outputTransforms: transformation?.outputTransforms,
       transforms: transformation?.transforms.length ? transformation.transforms : undefined,
       isTyped: !!transformation?.type,
@@ -222,6 +271,14 @@ export const DTO_READERS: Readonly<Record<Direction, DtoReader>> = {
   output: new DtoReader('output'),
 };
 
+const readersByPolicy = new Map<string, DtoReader>([['{}', DTO_READERS.input]]);
+
+export function dtoReaderFor(policy: InputPolicy): DtoReader {
+  const key = JSON.stringify(policy);
+  if (!readersByPolicy.has(key)) readersByPolicy.set(key, new DtoReader('input', policy));
+  return readersByPolicy.get(key)!;
+}
+
 function isComputed(dto: Type, property: string): boolean {
   const descriptor = lineageOf(dto)
     .map((owner) => Object.getOwnPropertyDescriptor(owner.prototype, property))
@@ -229,10 +286,12 @@ function isComputed(dto: Type, property: string): boolean {
   return !!descriptor && !descriptor.set;
 }
 
-function construct(dto: Type): JsonObject {
+/** A route's DTO may never be built: without a `ValidationPipe` it is only a type. */
+function construct(dto: Type, isRoute: boolean | undefined): JsonObject {
   try {
     return new dto() as JsonObject;
   } catch (error) {
+    if (isRoute) return {};
     throw new DefinitionError(
       `new ${dto.name}() must work without arguments, but it threw: ${(error as Error).message}`,
     );

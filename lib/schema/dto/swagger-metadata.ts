@@ -44,11 +44,26 @@ export function readSwaggerProperties(dto: Type): Map<string, SwaggerProperty> {
   );
 }
 
-/** `@ApiParam` and `@ApiQuery` of a route. */
-export function readSwaggerParameter(handler: Function, name: string): McpValueOptions {
-  const parameters = (Reflect.getMetadata('swagger/apiParameters', handler) ?? []) as JsonObject[];
-  const given = parameters.find((parameter) => parameter.name === name);
-  return given ? toValueOptions({ ...given, ...(given.schema as JsonObject) }) : {};
+export function isHiddenFromSwagger(dto: Type, property: string): boolean {
+  return !!Reflect.getMetadata('swagger/apiModelPropertyHidden', dto.prototype, property);
+}
+
+export interface SwaggerParameter {
+  readonly name: string | undefined;
+  readonly options: McpValueOptions;
+}
+
+/** What `@ApiParam`, `@ApiQuery` or `@ApiBody` says of a route. */
+export function readSwaggerParameters(
+  handler: Function,
+  location: 'path' | 'query' | 'body',
+): SwaggerParameter[] {
+  return ((Reflect.getMetadata('swagger/apiParameters', handler) ?? []) as JsonObject[])
+    .filter((parameter) => parameter.in === location)
+    .map((parameter) => ({
+      name: (parameter.name as string) || undefined,
+      options: toValueOptions({ ...parameter, ...(parameter.schema as JsonObject) }),
+    }));
 }
 
 function toValueOptions(given: JsonObject): McpValueOptions {

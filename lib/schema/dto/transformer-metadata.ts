@@ -8,6 +8,8 @@ export interface DeclaredProperty {
   readonly options: McpValueOptions;
   readonly reflected: unknown;
   readonly owner: Function;
+  /** `PartialType` has copied it. */
+  readonly isPartial?: boolean;
 }
 
 /** What class-transformer knows of one property, for one direction. */
@@ -73,7 +75,7 @@ export function readTransformation(dto: Type, direction: Direction): ClassTransf
     let declared = (carrier?.options as Carrier | undefined)?.declared;
     // PartialType marks only the properties that have a validator as optional.
     if (declared && carrier!.target !== declared.owner && carrier!.target.name.startsWith('Partial')) {
-      declared = { ...declared, options: { ...declared.options, required: false } };
+      declared = { ...declared, isPartial: true, options: { ...declared.options, required: false } };
     }
     return {
       name: (isExposed && expose?.name) || property,

@@ -1,6 +1,8 @@
 import type { Type } from '@nestjs/common';
 import { getMetadataStorage } from 'class-validator';
 import type { Rule } from '../shape/shape.js';
+import type { RuleSelection } from './input-policy.js';
+import { isCondition } from './rule-meanings.js';
 import { lineageOf } from './transformer-metadata.js';
 
 /** By prototype, as class-validator inherits: a class decorator may have replaced a base's constructor. */
@@ -11,15 +13,23 @@ function ownersOf(dto: Type): Function[] {
   return [...owners, ...lineageOf(dto)];
 }
 
+function rulesByClass(): Map<Function, Rule[]> {
+  return (getMetadataStorage() as unknown as { validationMetadatas: Map<Function, Rule[]> })
+    .validationMetadatas;
+}
+
 /** The rules that `validate` would apply, by property, those of base classes first. */
-export function readRules(dto: Type): Map<string, Rule[]> {
+export function readRules(
+  dto: Type,
+  { always = false, strictGroups = false, groups }: RuleSelection = {},
+): Map<string, Rule[]> {
   const lineage = ownersOf(dto);
   const storage = getMetadataStorage();
   // The lookup goes through every class of the app, so it is shown only these.
-  const { validationMetadatas: all } = storage as unknown as { validationMetadatas: Map<Function, Rule[]> };
+  const all = rulesByClass();
   const value = new Map(lineage.map((owner) => [owner, all.get(owner) ?? []]));
   const narrowed = Object.create(storage, { validationMetadatas: { value } }) as typeof storage;
-  const rules = narrowed.getTargetValidationMetadatas(dto, '', false, false);
+  const rules = narrowed.getTargetValidationMetadatas(dto, '', always, strictGroups, groups);
   const grouped = new Map<string, Rule[]>();
   for (const rule of rules.toSorted(
     (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),
@@ -27,4 +37,19 @@ export function readRules(dto: Type): Map<string, Rule[]> {
     grouped.set(rule.propertyName, [...(grouped.get(rule.propertyName) ?? []), rule]);
   }
   return grouped;
+}
+
+/** Mapped types copy their source's rules into plain objects, where a decorator makes an instance. */
+const isCopied = (rule: Rule): boolean => rule.constructor.name === 'Object';
+
+/** Whether `PartialType` made the property optional, also if another mapped type has copied it since. */
+export function isMadePartial(rules: readonly Rule[]): boolean {
+  const conditions = rules.filter(isCondition);
+  const isSource = ([owner, own]: [Function, Rule[]]): boolean =>
+    owner.name?.startsWith('Partial') &&
+    own.some(isCopied) &&
+    own.some(
+      (rule) => !isCopied(rule) && conditions.some(({ constraints }) => constraints === rule.constraints),
+    );
+  return conditions.length > 0 && rules.some(isCopied) && [...rulesByClass()].some(isSource);
 }

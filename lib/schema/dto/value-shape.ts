@@ -4,6 +4,7 @@ import type { JsonSchema } from '../../protocol/wire-types.js';
 import { compileEnumRenaming } from '../shape/enum-names.js';
 import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
 import type { McpValueOptions } from '../value-options.js';
+import type { InputPolicy } from './input-policy.js';
 import {
   describeRules,
   impliesArray,
@@ -17,6 +18,9 @@ import {
 export interface Evidence {
   readonly options?: McpValueOptions;
   readonly rules?: readonly Rule[];
+  /** Those of `rules` that apply here. Default: all. */
+  readonly enforced?: readonly Rule[];
+  readonly skipsNull?: boolean;
   /** What `@Type` names. It says nothing of whether there is an array around it. */
   readonly typed?: Shape;
   readonly swagger?: McpValueOptions;
@@ -29,6 +33,7 @@ export interface Evidence {
 
 export interface ShapeContext {
   readonly direction: Direction;
+  readonly policy: InputPolicy;
   classShape(dto: Type): Shape;
 }
 
@@ -77,12 +82,22 @@ export function shapeOfReference(reference: unknown, context: ShapeContext): Sha
   return reference.prototype ? context.classShape(reference as Type) : shapeOfReference(reference(), context);
 }
 
+/** For a route, a type that cannot be published is left to its own code to judge. */
+export function unlessUnknown<Found>({ policy }: ShapeContext, read: () => Found): Found | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (policy.isRoute && error instanceof DefinitionError) return undefined;
+    throw error;
+  }
+}
+
 /** The one shape that the evidence supports. `remedy` is where the author can give the type. */
 export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: string): Shape {
-  const { rules = [], swagger, inferred } = evidence;
+  const { enforced: rules = evidence.rules ?? [], swagger, inferred } = evidence;
   const options = { description: evidence.description, ...swagger, ...evidence.options };
   const structure = structureOf(evidence, context, remedy);
-  const admitsNull = rules.some(isCondition) || !rules.some(refusesAbsence);
+  const admitsNull = evidence.skipsNull || rules.some(isCondition) || !rules.some(refusesAbsence);
   const shape = {
     ...structure,
     nullable: evidence.options?.nullable ?? (admitsNull && (swagger?.nullable ?? inferred?.nullable)),
@@ -98,15 +113,23 @@ export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: 
     rules.filter(({ each }) => !each || shape.kind !== 'array'),
     context.direction,
   );
-  const constraints = CONSTRAINTS.filter((name) => options[name] !== undefined).map((name) => [
-    name,
-    options[name],
-  ]);
+  const stated = constraintsOf(options);
+  // What Swagger says of a route is for its pipes to enforce. Only the module can enforce its own options.
+  const constraints = context.policy.isRoute ? constraintsOf(evidence.options ?? {}) : stated;
+  const chosen = shape.kind === 'array' ? shape.items : shape;
+  if (context.policy.isRoute && evidence.options?.enum && chosen.kind === 'enum')
+    chosen.constraints = { enum: chosen.listed };
   return {
     ...shape,
-    keywords,
-    ...(constraints.length > 0 && { constraints: Object.fromEntries(constraints) }),
+    keywords: { ...keywords, ...stated },
+    ...(Object.keys(constraints).length > 0 && { constraints }),
   };
+}
+
+function constraintsOf(options: McpValueOptions): JsonSchema {
+  return Object.fromEntries(
+    CONSTRAINTS.filter((name) => options[name] !== undefined).map((name) => [name, options[name]]),
+  );
 }
 
 /** A default as the wire would carry it. */
@@ -129,7 +152,10 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
   };
   const fromSwagger = (): Shape | undefined => {
     if (swagger.enum) return enumShape(swagger.enum);
-    const shape = swagger.type === undefined ? undefined : shapeOfReference(swagger.type, context);
+    const shape =
+      swagger.type === undefined
+        ? undefined
+        : unlessUnknown(context, () => shapeOfReference(swagger.type, context));
     return within(shape) ?? shape;
   };
   const fromReflection = (): Shape | undefined =>
@@ -146,6 +172,7 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
     element = swagger.enum ? fromSwagger() : guess;
   else if (!options.enum && swagger.enum && element?.kind !== 'enum') element = fromSwagger();
   element ??= fromSwagger() ?? fromReflection() ?? (ownRules.some(impliesObject) ? FREE_FORM : undefined);
+  if (context.policy.isRoute) element ??= { kind: 'any' };
   if (!element) {
     const example = isList ? '[String]' : 'String';
     throw new DefinitionError(

@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { DTO_READERS } from '../dto/dto-reader.js';
+import { DTO_READERS, type DtoReader } from '../dto/dto-reader.js';
 import { readTransformation } from '../dto/transformer-metadata.js';
 import type { Direction, Field, ObjectModel, Shape } from '../shape/shape.js';
 import {
@@ -16,13 +16,21 @@ export class InferredTypes {
   readonly spec: MethodSpec;
   private readonly models = { input: new Map<number, ObjectModel>(), output: new Map<number, ObjectModel>() };
 
-  private constructor(private readonly emitted: EmittedSignature) {
+  private constructor(
+    private readonly emitted: EmittedSignature,
+    private readonly reader: DtoReader = DTO_READERS.input,
+  ) {
     this.spec = JSON.parse(emitted.json) as MethodSpec;
   }
 
   static of(prototype: object, methodName: string): InferredTypes | undefined {
     const emitted = Reflect.getOwnMetadata(SIGNATURE, prototype, methodName) as EmittedSignature | undefined;
     return emitted && new InferredTypes(emitted);
+  }
+
+  /** The same signature, with its DTOs read under another policy. */
+  readBy(reader: DtoReader): InferredTypes {
+    return reader === this.reader ? this : new InferredTypes(this.emitted, reader);
   }
 
   shapeOfMember(
@@ -55,7 +63,8 @@ export class InferredTypes {
     if (known) return known;
     const spec = this.spec.objects[index]!;
     const dto = spec.classIndex === undefined ? undefined : (this.emitted.classes()[spec.classIndex] as Type);
-    const model: ObjectModel = { name: spec.name, dto, fields: [], computed: [] };
+    const isUpdate = direction === 'input' && this.reader.policy.isUpdate;
+    const model: ObjectModel = { name: spec.name, dto, fields: [], computed: [], isUpdate };
     // Registered first, because a member may lead back to this type.
     this.models[direction].set(index, model);
     if (!dto) model.fields.push(...spec.members.map((member) => this.fieldOf(member, direction)));
@@ -68,11 +77,12 @@ export class InferredTypes {
             {
               shape: () => this.shapeOfMember(member),
               isOptional: !!member.isOptional,
+              isHidden: member.isHidden,
               description: member.description,
             },
           ] as const,
       );
-      DTO_READERS.input.fill(model, dto, new Map(hints));
+      this.reader.fill(model, dto, new Map(hints));
     }
     return model;
   }

@@ -29,7 +29,7 @@ export interface ObjectSpec {
   name: string;
   /** An index into the signature's `classes`. */
   classIndex?: number;
-  members: (MemberSpec & { isAccessor?: boolean })[];
+  members: (MemberSpec & { isAccessor?: boolean; isHidden?: boolean })[];
 }
 
 export interface ParameterSpec extends MemberSpec {

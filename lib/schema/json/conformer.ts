@@ -11,6 +11,8 @@ export interface ConformMode {
   /** Read `null` in an optional field as absent. */
   readonly dropsNulls: boolean;
   readonly stripsUnknown: boolean;
+  /** Leave presence and choices to whoever gets the value. */
+  readonly checksTypesOnly?: boolean;
 }
 
 /** For a URI's variables and a form's fields, which may all be strings, and more than the method binds. */
@@ -59,13 +61,14 @@ export class Conformer {
   }
 
   private refuseChoice(choices: unknown[]): void {
+    if (this.mode.checksTypesOnly) return;
     this.findings.add('constraint', () => `must be one of ${listChoices(choices)}`);
   }
 
   private conformObject(node: SchemaNode, value: JsonObject): JsonObject {
     if ((node.isSettled ??= compileSettledTest(node))(value)) return value;
     const result = mapValues(value, this.conformProperty, node);
-    for (const name of node.required) {
+    for (const name of this.mode.checksTypesOnly ? [] : node.required) {
       if (Object.hasOwn(result, name)) continue;
       const property = node.properties?.get(name);
       this.findings.add(
@@ -88,6 +91,7 @@ export class Conformer {
       value === null
         ? this.mode.dropsNulls && !(node.types & TYPE.null)
         : value === '' && this.mode.parsesStrings && !(node.types & TYPE.string);
+    if (isBlank && node.isInUpdate) return this.refuseBlank(value, key);
     if (isBlank && parent.properties?.has(key) && !parent.required.includes(key)) return undefined;
     return this.conformChild(node, value, key);
   };
@@ -102,6 +106,14 @@ export class Conformer {
     const result = this.conform(node, value);
     if (this.findings.issues.length > mark) this.findings.nest(mark, key);
     return result;
+  }
+
+  /** It may mean "clear it", and then dropping it would report a change that was not made. */
+  private refuseBlank(value: unknown, key: string): unknown {
+    const word = (): string =>
+      `cannot be ${JSON.stringify(value)}, because it is not nullable and so cannot be cleared; leave it out to keep its value`;
+    this.findings.add('blank', word, key);
+    return undefined;
   }
 
   private dropUnknown(parent: SchemaNode, key: string): undefined {
@@ -124,7 +136,8 @@ export class Conformer {
     if (closest.length === 1) return this.conform(closest[0]!, value);
     if (typed.every((branch) => branch.choices))
       this.refuseChoice(typed.flatMap((branch) => [...branch.choices!]));
-    else this.findings.add('constraint', () => describeForms(typed, value as JsonObject));
+    else if (!this.mode.checksTypesOnly)
+      this.findings.add('constraint', () => describeForms(typed, value as JsonObject));
     return value;
   }
 }

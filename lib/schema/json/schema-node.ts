@@ -36,6 +36,9 @@ export function describeTypes(types: number): string {
     .join(' or ');
 }
 
+/** Marks the schema of a field of an update. A symbol, so that it is not published. */
+export const IN_UPDATE: unique symbol = Symbol('in an update');
+
 /** The structure that a JSON Schema describes, with `$ref` and `allOf` resolved. Constraints are left out. */
 export class SchemaNode {
   types: number = ANY_TYPE;
@@ -48,6 +51,7 @@ export class SchemaNode {
   prefixItems: readonly SchemaNode[] = [];
   items: SchemaNode | undefined = undefined;
   branches: readonly SchemaNode[] | undefined = undefined;
+  isInUpdate = false;
   /** Made when the first object arrives. */
   isSettled: ((object: JsonObject) => boolean) | undefined = undefined;
 }
@@ -138,6 +142,7 @@ export function readSchema(root: JsonSchema, closeObjects = false): SchemaNode {
 }
 
 function readScalar(node: SchemaNode, part: JsonObject): void {
+  node.isInUpdate ||= IN_UPDATE in part;
   if (part.type !== undefined) {
     const names = [part.type, part.nullable === true ? 'null' : []].flat() as string[];
     node.types &= names.reduce((types, name) => types | (TYPE_BITS[name] ?? 0), 0);

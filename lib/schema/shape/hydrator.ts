@@ -114,15 +114,16 @@ function compileObject(model: ObjectModel): Hydrator {
       const [name, property] = [literal(field.name), literal(field.property)];
       const read = field.name in Object.prototype ? `${bind(getOwn)}(source, ${name})` : `source[${name}]`;
       const hydrate = compileHydrator(field.shape);
+      const clear = field.dropsInitializer ? `delete target[${property}]; ` : '';
       if (
         hydrate === unchanged &&
         !field.transforms &&
         field.fallback === undefined &&
         field.property !== '__proto__'
       ) {
-        return `if ((value = ${read}) !== undefined) target[${property}] = value;`;
+        return `${clear}if ((value = ${read}) !== undefined) target[${property}] = value;`;
       }
-      return `${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, findings);`;
+      return `${clear}${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, findings);`;
     }),
     'return target;',
   ]);

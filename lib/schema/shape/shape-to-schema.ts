@@ -1,4 +1,5 @@
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { IN_UPDATE } from '../json/schema-node.js';
 import { childrenOf, type ObjectModel, type Shape, someShape } from './shape.js';
 
 const ANNOTATIONS: readonly string[] = ['title', 'description', 'default', 'examples', 'deprecated'];
@@ -52,13 +53,16 @@ export function shapeToSchema(root: Shape): JsonSchema {
     }
   }
 
-  function describeObject({ fields }: ObjectModel): JsonSchema {
+  function describeObject({ fields, isUpdate, isOpen = false }: ObjectModel): JsonSchema {
+    const mark = isUpdate ? { [IN_UPDATE]: true } : {};
     const required = fields.filter((field) => field.required).map((field) => field.name);
     return {
       type: 'object',
-      properties: Object.fromEntries(fields.map((field) => [field.name, describe(field.shape)])),
+      properties: Object.fromEntries(
+        fields.map((field) => [field.name, { ...describe(field.shape), ...mark }]),
+      ),
       ...(required.length > 0 && { required }),
-      additionalProperties: false,
+      additionalProperties: isOpen,
     };
   }
 

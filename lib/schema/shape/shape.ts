@@ -37,6 +37,10 @@ export interface ObjectModel {
   readonly fields: Field[];
   /** Getters that carry rules but take no input. */
   readonly computed?: Field[];
+  /** An absent field stays as it is, so `null` cannot stand for absent. */
+  isUpdate?: boolean;
+  /** It takes keys beyond its fields. */
+  isOpen?: boolean;
 }
 
 export interface Field {
@@ -54,6 +58,8 @@ export interface Field {
   readonly skipsRulesWhenNull?: boolean;
   /** The wire form of a constant initializer. */
   readonly initial?: unknown;
+  /** In an update, where an initializer would overwrite what is stored. */
+  readonly dropsInitializer?: boolean;
   readonly transforms?: readonly TransformFn[];
   /** Those marked `toPlainOnly`. */
   readonly outputTransforms?: readonly TransformFn[];

@@ -47,7 +47,7 @@ export class CallMethods {
   }
 
   toolErrand(tool: ToolDefinition, args: unknown, request?: ClientRequest): Errand {
-    const schema = tool.invoker.plan.input;
+    const schema = tool.invoker.input;
     const input = schema.convert(args, this.toolMode);
     if (tool.headerParams.length > 0) request?.era.checkArguments?.(request, tool, input.value);
     return { kind: 'tool', definition: tool, input };
@@ -57,7 +57,7 @@ export class CallMethods {
     const name = stringParam(request.params, 'name');
     const prompt = await this.access.visible(this.catalog.get('prompt', name), request.exchange);
     if (!prompt) throw invalidParams(`Unknown prompt: ${quote(name)}`);
-    const input = prompt.invoker.plan.input.convert(request.params.arguments, this.promptMode);
+    const input = prompt.invoker.input.convert(request.params.arguments, this.promptMode);
     return await this.runner.perform(request, { kind: 'prompt', definition: prompt, input }, (returned) =>
       encodePromptResult(returned, prompt.info.description, request.revision),
     );
@@ -106,7 +106,7 @@ export class CallMethods {
       if (!(isThenable(shown) ? await shown : shown)) continue;
       const variables = definition.kind === 'resource' ? {} : definition.template.match(normal);
       if (!variables) continue;
-      const input = definition.invoker.plan.input.convert(variables, FROM_TEXT);
+      const input = definition.invoker.input.convert(variables, FROM_TEXT);
       // Guards also see the variables that the method does not bind.
       return { kind, definition, uri, input, args: { ...variables, ...input.value } };
     }

@@ -34,13 +34,14 @@ export class CompleteMethod {
         ([key, value]) => definition.argumentNames.includes(key) && typeof value === 'string',
       ),
     );
-    const schema = definition.invoker.plan.input;
+    const schema = definition.invoker.input;
     const input = schema.convert(others, FROM_TEXT);
 
     return this.runner.guarded(
       request,
       { kind: 'completion', definition, input, args: { ...others, ...input.value } },
-      async ({ call }) => {
+      async (passed) => {
+        const { call } = passed;
         if (!definition.argumentNames.includes(name)) {
           throw invalidParams(
             `Unknown argument ${quote(name)}; the valid ones are ${definition.argumentNames.join(', ') || '(none)'}`,
@@ -51,7 +52,7 @@ export class CompleteMethod {
           const choices = choicesOf(getOwn(schema.properties, name));
           return suggest(choices.filter((choice) => choice.toLowerCase().startsWith(prefix.toLowerCase())));
         }
-        await completer.authorize();
+        await completer.authorize({ isCounted: false, passed });
         completer.values = { prefix, others } satisfies CompletionInput;
         return encodeCompletions(await completer.run());
       },

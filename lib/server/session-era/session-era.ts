@@ -1,4 +1,5 @@
 import type { Call } from '../../context/call.js';
+import type { Client } from '../../context/exchange.js';
 import { LiveConversation } from '../../interactions/live.conversation.js';
 import type { Work } from '../../interactions/round-trips.js';
 import type { Settings } from '../../options/settings.js';
@@ -75,6 +76,8 @@ export class SessionEra implements Era {
   handle(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
     if (message.type === 'request' && message.method === 'initialize')
       return this.initialize(message, delivery);
+    if (delivery.endpoint?.isDeferred && this.issuesSessions && delivery.headers?.['mcp-session-id'])
+      return this.dispatch(message, delivery, undefined);
     const serve = (): MaybePromise<Reply> =>
       after(this.sessionOf(delivery, message), (session) => this.dispatch(message, delivery, session));
     return message.type === 'response' ? this.answers.attempt(delivery.source, async () => serve()) : serve();
@@ -174,10 +177,11 @@ export class SessionEra implements Era {
     });
   }
 
-  private dispatch(message: Incoming, delivery: Delivery, session: Session): MaybePromise<Reply> {
+  /** Without a session, it is looked up once guards have identified the caller. */
+  private dispatch(message: Incoming, delivery: Delivery, session: Session | undefined): MaybePromise<Reply> {
     if (message.type === 'malformed') return errorReply(message.id, message.error);
     if (message.type !== 'request')
-      return session.id === undefined ? ACCEPTED : this.accept(message, delivery, session.id);
+      return session?.id === undefined ? ACCEPTED : this.accept(message, delivery, session.id);
     return settle(
       () => this.serve(message, delivery, session),
       (result) => replyWith(message, result),
@@ -188,33 +192,41 @@ export class SessionEra implements Era {
   private serve(
     { id, method, params }: IncomingRequest,
     exchange: Delivery,
-    session: Session,
+    session: Session | undefined,
   ): MaybePromise<MethodResult> {
     const serve = this.methods.get(method);
     if (!serve)
       throw method === 'initialize'
         ? invalidRequest('initialize must not be part of a batch')
         : methodNotFound(method);
-    return serve({
+    const request: ClientRequest = {
       era: this,
       id,
       method,
       params,
       exchange,
-      revision: revisionOf(session.protocolVersion),
-      info: session.clientInfo,
-      capabilities: session.capabilities,
-      sessionId: session.id,
-      logLevel: session.logLevel ?? 'info',
       meta: metaOf(params),
-    });
+      isFollowUp: false,
+      ...clientOf(session ?? this.unopenedSession(exchange)),
+      openSession: session
+        ? undefined
+        : () => after(this.storedSession(exchange), (found) => void Object.assign(request, clientOf(found))),
+    };
+    return serve(request);
+  }
+
+  /** All that a request says of its session. */
+  private unopenedSession({ headers }: Delivery): Session {
+    const named = this.versions.find((version) => version === headers?.['mcp-protocol-version']);
+    return { protocolVersion: named ?? HEADERLESS_VERSION, capabilities: {} };
   }
 
   private async accept(
     message: IncomingNotification | IncomingResponse,
-    { source }: Delivery,
+    { source, endpoint }: Delivery,
     sessionId: string,
   ): Promise<Reply> {
+    endpoint?.markCounted();
     if (message.type === 'response') await this.switchboard.answer(sessionId, message);
     else if (message.method === 'notifications/cancelled') {
       const requestId = identifierText(message.params.requestId, 'requestId', source);
@@ -222,6 +234,22 @@ export class SessionEra implements Era {
     }
     return ACCEPTED;
   }
+}
+
+function clientOf({
+  id,
+  protocolVersion,
+  clientInfo,
+  capabilities,
+  logLevel,
+}: Session): Omit<Client, 'exchange' | 'meta'> {
+  return {
+    revision: revisionOf(protocolVersion),
+    info: clientInfo,
+    capabilities,
+    sessionId: id,
+    logLevel: logLevel ?? 'info',
+  };
 }
 
 function replyWith({ id }: IncomingRequest, { members, meta }: MethodResult): Reply {

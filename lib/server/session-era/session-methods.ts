@@ -24,8 +24,9 @@ export function sessionMethods(sessions: Sessions, calls: CallMethods): [string,
     (isOn: boolean): Method =>
     async (request) => {
       const uri = stringParam(request.params, 'uri');
-      const sessionId = sessionIdOf(request);
+      if (!request.openSession) sessionIdOf(request);
       if (isOn) await calls.authorizeSubscription(request, uri);
+      const sessionId = sessionIdOf(request);
       await sessions.setSubscription(sessionId, uri, isOn, request.exchange);
       return EMPTY_RESULT;
     };

@@ -35,6 +35,8 @@ import { checkParamHeaders, checkStandardHeaders, requireHeader } from './mirror
 
 const CAPABILITIES = { ...SERVER_CAPABILITIES, extensions: { [TASKS_EXTENSION]: {} } };
 
+const ASKING_METHODS = new Set(['tools/call', 'prompts/get', 'resources/read']);
+
 function withoutRetiredCode(error: unknown): unknown {
   const isRetired =
     error instanceof McpException &&
@@ -144,6 +146,7 @@ export class StatelessEra implements Era {
       revision,
       info: readClientInfo(meta[META.clientInfo]),
       capabilities,
+      isFollowUp: params.requestState != null && ASKING_METHODS.has(method),
       sessionId: undefined,
       logLevel,
       meta,

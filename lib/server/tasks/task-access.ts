@@ -40,6 +40,7 @@ export class TaskAccess {
     const tool = task && this.catalog.get('tool', task.tool);
     if (!task || !(await this.isOwner(request, task, tool, toAnswer)))
       throw invalidParams('Task not found: it has expired, or it never existed');
+    request.exchange.endpoint?.markCounted();
     if (tool) this.access.requireScopes(tool, request.exchange);
     return task;
   }
@@ -62,7 +63,7 @@ export class TaskAccess {
     const isAdmitted = await this.runner.supervise(call, {
       timeout: tool.options.timeout,
       async work() {
-        await (await tool.invoker.open(call)).authorize();
+        await (await tool.invoker.open(call)).authorize({ isCounted: false });
         return true;
       },
       conclude(error) {

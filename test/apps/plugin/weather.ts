@@ -119,4 +119,11 @@ export class Places {
   find(@Query('kind') kind: 'town' | 'lake', @Query('near') near?: string) {
     return { kind, near };
   }
+
+  /** Its rows have more than its type says, and a null. */
+  @McpTool()
+  @Post()
+  order(@Body() body: any): { at: Date } {
+    return { at: null, ...body };
+  }
 }

@@ -1,9 +1,9 @@
 import {
+  type CanActivate,
   type ExecutionContext,
   ForbiddenException,
   HttpStatus,
   type PipeTransform,
-  ValidationPipe,
 } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { isObservable, type Observable, tap } from 'rxjs';
@@ -14,16 +14,21 @@ import { after, failure, isThenable, type MaybePromise, settle } from '../protoc
 import { invalidRequest, isControlFlow } from '../protocol/protocol-errors.js';
 import { isToolResult } from '../results/content.js';
 import { NOT_CALLED, type Returned } from '../results/envelope.js';
-import type { Chain, NestParts } from './enhancers.js';
+import { EndpointRefusal } from './endpoint-guards.js';
+import type { Chain, Enhancers } from './enhancers.js';
 import { describeError, statusOf } from './error-table.js';
+import type { GuardOptions, Invocation } from './invoker.js';
 import type { MethodHost } from './method-host.js';
+import { hasOwnMetadata } from './own-metadata.js';
 import type { CallScope, Parameter } from './parameter.js';
 import { ResponseStandIn } from './response-stand-in.js';
 
-const CONTEXT_TYPE = 'mcp' as 'http';
+/** Guards that begin with `if (context.getType() !== 'http') return true` would let any other type through. */
+const CONTEXT_TYPE = 'http';
 
 /** One call's way through a method's guards, interceptors, pipes and filters. */
-export class Invocation implements CallScope {
+export class MethodInvocation implements Invocation, CallScope {
+  readonly request: McpRequest;
   values: unknown = undefined;
   private original: unknown = NOT_CALLED;
   private interruption: unknown = undefined;
@@ -31,16 +36,17 @@ export class Invocation implements CallScope {
 
   constructor(
     readonly call: Call,
-    readonly request: McpRequest,
     private readonly host: MethodHost,
     private readonly parameters: readonly Parameter[],
     private readonly chain: Chain,
-    private readonly nest: NestParts,
-  ) {}
+    private readonly enhancers: Enhancers,
+  ) {
+    this.request = call.client.exchange.request;
+  }
 
-  /** Fails if a guard denies the call. */
-  authorize(): Promise<void> | undefined {
-    return this.chain.guards.length > 0 ? this.runGuards() : undefined;
+  authorize(options: GuardOptions): MaybePromise<void> {
+    if (this.chain.guards.length > 0) return this.runGuards(options);
+    return options.afterGlobalGuards?.({ isDenied: false, hasIdentified: false });
   }
 
   run(): MaybePromise<Returned> {
@@ -55,31 +61,62 @@ export class Invocation implements CallScope {
     );
   }
 
-  private async runGuards(): Promise<void> {
-    const { guards, instance } = this.chain;
+  private async runGuards({ isCounted, afterGlobalGuards, passed }: GuardOptions): Promise<void> {
+    const { chain, request, host } = this;
+    const { user } = request;
+    const hasIdentified = (): boolean => !!request.user && request.user !== user;
+    let stage: 'global' | 'between' | 'own' = afterGlobalGuards ? 'global' : 'own';
+    // A guard of its own, since one loop keeps what a guard puts into the async context for the next.
+    const between: CanActivate = {
+      canActivate() {
+        stage = 'between';
+        return after(
+          afterGlobalGuards!({ isDenied: false, hasIdentified: hasIdentified() }),
+          () => !!(stage = 'own'),
+        );
+      },
+    };
+    const guards = afterGlobalGuards
+      ? chain.guards.toSpliced(chain.globalGuardCount, 0, between)
+      : this.guardsBeyond(passed);
+    const handler = isCounted ? host.method : this.enhancers.throttling.uncounted(host.method);
+    const args = this.argumentsForNest();
+    let thrown: unknown;
     try {
       if (
-        await this.nest.guardsConsumer.tryActivate(
+        await this.enhancers.parts.guardsConsumer.tryActivate(
           guards,
-          this.argumentsForNest(),
-          instance,
-          this.host.method,
+          args,
+          chain.instance,
+          handler,
           CONTEXT_TYPE,
         )
       )
         return;
-      throw (
-        (this.argumentsForNest()[1] as ResponseStandIn).toException(new ForbiddenException()) ??
-        new ForbiddenException('Forbidden resource')
-      );
-    } catch (thrown) {
-      // No filter can turn a denial into a result.
-      const { error = thrown } =
-        statusOf(thrown) === HttpStatus.UNAUTHORIZED ? {} : await this.filter(thrown);
-      throw statusOf(error) === HttpStatus.UNAUTHORIZED
-        ? invalidRequest(describeError(error), HttpStatus.UNAUTHORIZED)
-        : error;
+      thrown =
+        (args[1] as ResponseStandIn).toException(new ForbiddenException()) ??
+        new ForbiddenException('Forbidden resource');
+    } catch (error) {
+      if ((stage as string) === 'between') throw error;
+      thrown = error;
     }
+    const isUnauthorized = statusOf(thrown) === HttpStatus.UNAUTHORIZED;
+    if (stage === 'global') {
+      const unauthorized = isUnauthorized ? new EndpointRefusal({ error: thrown }) : undefined;
+      await afterGlobalGuards!({ isDenied: true, unauthorized, hasIdentified: hasIdentified() });
+    }
+    // No filter can turn a denial into a result.
+    const { error = thrown } = isUnauthorized ? {} : await this.filter(thrown);
+    throw statusOf(error) === HttpStatus.UNAUTHORIZED
+      ? invalidRequest(describeError(error), HttpStatus.UNAUTHORIZED)
+      : error;
+  }
+
+  /** A guard that has passed runs again only if this method's metadata could change its verdict. */
+  private guardsBeyond(passed: Invocation | undefined): CanActivate[] {
+    const { guards } = this.chain;
+    if (!(passed instanceof MethodInvocation) || hasOwnMetadata(this.host)) return guards;
+    return guards.filter((guard) => !passed.chain.guards.includes(guard));
   }
 
   private intercept(): MaybePromise<unknown> {
@@ -87,7 +124,7 @@ export class Invocation implements CallScope {
     const outcome =
       interceptors.length === 0
         ? this.callMethod()
-        : this.nest.interceptorsConsumer.intercept(
+        : this.enhancers.parts.interceptorsConsumer.intercept(
             interceptors,
             this.argumentsForNest(),
             instance,
@@ -107,12 +144,6 @@ export class Invocation implements CallScope {
     });
   }
 
-  /** Validates the parameters that are validated by way of their pipes, as those of a route are. */
-  async rehearse(): Promise<void> {
-    for (const [index, parameter] of this.parameters.entries())
-      if (parameter.validate) await this.pipe(parameter, this.chain.pipes[index]!);
-  }
-
   executionContext(): ExecutionContext {
     return this.contextOver(this.argumentsForNest());
   }
@@ -123,8 +154,7 @@ export class Invocation implements CallScope {
     while (args.length < this.parameters.length) {
       const parameter = this.parameters[args.length]!;
       const applied = pipes[args.length]!;
-      const value =
-        applied.length > 0 || parameter.validate ? this.pipe(parameter, applied) : parameter.read(this);
+      const value = applied.length > 0 ? this.pipe(parameter, applied) : parameter.read(this);
       if (isThenable(value)) return after(value, (bound) => this.callMethod([...args, bound]));
       args.push(value);
     }
@@ -144,16 +174,8 @@ export class Invocation implements CallScope {
   }
 
   private async pipe(parameter: Parameter, pipes: readonly PipeTransform[]): Promise<unknown> {
-    // A ValidationPipe passes over what reflection calls an Array or an Object.
-    const isTyped = ![Array, Object, undefined].includes(parameter.piping?.metadata.metatype as never);
-    const validates =
-      parameter.validate && !(isTyped && pipes.some((pipe) => pipe instanceof ValidationPipe));
-    const built = validates ? await parameter.validate!(this) : undefined;
-    const plain = await parameter.read(this);
-    let value = plain;
+    let value = await parameter.read(this);
     for (const pipe of pipes) value = await pipe.transform(value, { ...parameter.piping!.metadata });
-    if (validates && value === plain) return built;
-    parameter.restore?.(value, this);
     return value;
   }
 

@@ -2,8 +2,8 @@ import type { Type } from '@nestjs/common';
 import type { DiscoveryService } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { methodsDeclaredOn } from '../decorators/metadata.js';
-import type { MethodHost } from '../nest/method-host.js';
 import { InferredTypes } from '../schema/inferred/inferred-types.js';
+import type { DecoratedMethod, MethodHost } from './method-host.js';
 
 /** Every method with an MCP decorator, once, however its class is provided. */
 export function scanMethods(discovery: DiscoveryService, include: Type[] | undefined): MethodHost[] {
@@ -18,7 +18,11 @@ export function scanMethods(discovery: DiscoveryService, include: Type[] | undef
     const instance = instanceOf(wrapper);
     if (!instance || !wrapper.host || seen.has(wrapper) || seen.has(instance)) return [];
     seen.add(wrapper).add(instance);
-    return methodsOf(instance, wrapper);
+    const place = { module: wrapper.host, wrapper, instance, classRef: instance.constructor as Type };
+    return decoratedMethodsOf(Object.getPrototypeOf(instance) as object | null).map((method) => ({
+      ...place,
+      ...method,
+    }));
   });
 }
 
@@ -38,23 +42,15 @@ function instanceOf({ instance, token }: InstanceWrapper): object | undefined {
     : undefined;
 }
 
-function methodsOf(instance: object, wrapper: InstanceWrapper): MethodHost[] {
-  const hosts: MethodHost[] = [];
+export function decoratedMethodsOf(prototype: object | null): DecoratedMethod[] {
+  const hosts: DecoratedMethod[] = [];
   const nearer: object[] = [];
-  for (
-    let owner = Object.getPrototypeOf(instance) as object | null;
-    owner;
-    owner = Object.getPrototypeOf(owner) as object | null
-  ) {
+  for (let owner = prototype; owner; owner = Object.getPrototypeOf(owner) as object | null) {
     for (const [methodName, metadata] of methodsDeclaredOn(owner) ?? []) {
       // As with routes, an override has none of the base method's decorators, its guards among them.
-      if (nearer.some((prototype) => Object.hasOwn(prototype, methodName))) continue;
+      if (nearer.some((subclass) => Object.hasOwn(subclass, methodName))) continue;
       const method = (owner as Record<string, MethodHost['method']>)[methodName]!;
       hosts.push({
-        module: wrapper.host!,
-        wrapper,
-        instance,
-        classRef: instance.constructor as Type,
         owner,
         methodName,
         method,

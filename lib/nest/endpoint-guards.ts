@@ -1,0 +1,114 @@
+import { ForbiddenException, type Type } from '@nestjs/common';
+import type { AbstractHttpAdapter } from '@nestjs/core';
+import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
+import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import { lastValueFrom, type Observable } from 'rxjs';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import type { MaybePromise } from '../protocol/maybe-promise.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
+import type { Chain, ChainSource, Enhancers } from './enhancers.js';
+import type { MethodHost } from './method-host.js';
+import type { HttpReply } from './routes/in-process-request.js';
+
+/** The app has refused the request itself, so the client gets the app's own reply in place of a JSON-RPC error. */
+export class EndpointRefusal extends ProtocolError {
+  constructor(readonly refusal: { readonly error: unknown } | { readonly reply: HttpReply }) {
+    super(McpErrorCode.InvalidRequest, 'The endpoint refused the request', 401);
+  }
+}
+
+/** The enhancers of the endpoint's controller, for a request that does not take Nest's own way through them. */
+export class EndpointGuards {
+  private constructor(
+    private readonly host: MethodHost,
+    private readonly chain: ChainSource,
+    private readonly enhancers: Enhancers,
+    private readonly adapter: AbstractHttpAdapter,
+  ) {}
+
+  static async of(
+    wrapper: InstanceWrapper,
+    enhancers: Enhancers,
+    adapter: AbstractHttpAdapter,
+  ): Promise<EndpointGuards> {
+    const classRef = wrapper.metatype as Type;
+    const owner = classRef.prototype as { handle: MethodHost['method'] };
+    const metadata = { declarations: [], parameters: new Map() };
+    const host = {
+      module: wrapper.host!,
+      wrapper,
+      instance: wrapper.instance as object,
+      classRef,
+      owner,
+      methodName: 'handle',
+      method: owner.handle,
+      metadata,
+    };
+    return new EndpointGuards(host, await enhancers.prepare(host, []), enhancers, adapter);
+  }
+
+  /** Whether the app has anything that Nest would run for the endpoint. */
+  get areAny(): boolean {
+    const { chain } = this;
+    return typeof chain === 'function' || chain.guards.length + chain.interceptors.length > 0;
+  }
+
+  get isThrottled(): boolean {
+    return this.enhancers.throttling.isUsed;
+  }
+
+  /** Runs the guards without counting the request. `args` are the adapter's request, response and `next`. */
+  async check(args: unknown[]): Promise<void> {
+    const { parts, throttling } = this.enhancers;
+    try {
+      const { guards, instance } = await this.chainFor(args);
+      if (
+        !(await parts.guardsConsumer.tryActivate(
+          guards,
+          args,
+          instance,
+          throttling.uncounted(this.host.method),
+          'http',
+        ))
+      )
+        throw new ForbiddenException('Forbidden resource');
+    } catch (error) {
+      throw new EndpointRefusal({ error });
+    }
+  }
+
+  /** Runs `serve` inside the interceptors that `endpointDecorators` have added. The global ones belong to the method. */
+  async intercept(args: unknown[], serve: () => void): Promise<void> {
+    const { instance, interceptors, globalInterceptorCount } = await this.chainFor(args);
+    const own = interceptors.slice(globalInterceptorCount);
+    if (own.length === 0) return serve();
+    // An interceptor may set headers when the handler has returned, so they must not have been sent by then.
+    const next = async (): Promise<object> => (setImmediate(serve), {});
+    try {
+      await lastValueFrom(
+        (await this.enhancers.parts.interceptorsConsumer.intercept(
+          own,
+          args,
+          instance,
+          this.host.method,
+          next,
+          'http',
+        )) as Observable<unknown>,
+      );
+    } catch (error) {
+      throw new EndpointRefusal({ error });
+    }
+  }
+
+  /** Lets the app's filters write the reply. */
+  async refuse(error: unknown, args: unknown[]): Promise<void> {
+    const handler = new ExceptionsHandler(this.adapter);
+    handler.setCustomFilters((await this.chainFor(args)).filters as never);
+    handler.next(error as Error, new ExecutionContextHost(args));
+  }
+
+  private chainFor([request]: unknown[]): MaybePromise<Chain> {
+    return typeof this.chain === 'function' ? this.chain(request as object) : this.chain;
+  }
+}

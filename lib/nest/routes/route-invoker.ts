@@ -1,0 +1,54 @@
+import type { Call } from '../../context/call.js';
+import { after, type MaybePromise } from '../../protocol/maybe-promise.js';
+import type { Returned } from '../../results/envelope.js';
+import type { InputSchema } from '../../schema/input-schema.js';
+import type { GuardOptions, Invocation, Invoker } from '../invoker.js';
+import type { MethodHost } from '../method-host.js';
+import { RouteExchange } from './route-exchange.js';
+import type { Route } from './route.js';
+
+export class RouteInvoker implements Invoker {
+  readonly host: MethodHost;
+  readonly input: InputSchema;
+
+  constructor(private readonly route: Route) {
+    this.host = route.host;
+    this.input = route.input;
+  }
+
+  prepare(): Promise<void> {
+    return this.route.input.validation.prepare();
+  }
+
+  open(call: Call): MaybePromise<Invocation> {
+    return after(this.route.app.ready(), () => new RouteInvocation(call, this.route));
+  }
+}
+
+/** One call of a route tool. Its request goes as far as the last guard, and waits there until the call is run. */
+class RouteInvocation implements Invocation {
+  values: unknown = undefined;
+  private waiting: RouteExchange | undefined = undefined;
+
+  constructor(
+    readonly call: Call,
+    private readonly route: Route,
+  ) {}
+
+  authorize(options: GuardOptions): Promise<Returned | void> {
+    this.waiting = new RouteExchange(this.call, this.route, options);
+    return this.waiting.passGuards();
+  }
+
+  async run(): Promise<Returned> {
+    // After a manual step the method runs again, which takes a new request.
+    const early = this.waiting ? undefined : await this.authorize({ isCounted: false });
+    const exchange = this.waiting!;
+    this.waiting = undefined;
+    return early ?? exchange.runHandler();
+  }
+
+  close(): void {
+    this.waiting?.abandon();
+  }
+}

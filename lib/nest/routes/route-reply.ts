@@ -1,0 +1,65 @@
+import { isUtf8 } from 'node:buffer';
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import { HttpException } from '@nestjs/common';
+import type { JsonObject } from '../../protocol/json.js';
+import { contentOfBytes, OCTET_STREAM } from '../../results/blocks.js';
+import { Content, mentionsContent } from '../../results/content.js';
+import type { HttpReply, HttpRequest } from './in-process-request.js';
+
+const TEXT_TYPE = /^$|^text\/|[/+](json|xml|yaml|csv|x-ndjson|jsonl|javascript|x-www-form-urlencoded)$/;
+const JSON_TYPE = /[/+]json$/;
+/** Headers that describe the route's own reply, or that the endpoint sets for itself. */
+const UNRELAYED_HEADER =
+  /^(content-|access-control-|mcp-|(transfer-encoding|connection|keep-alive|date|location|etag|last-modified|cache-control|expires|vary|accept-ranges|trailer|set-cookie)$)/;
+
+function mediaTypeOf({ headers }: HttpReply): { type: string; charset: string } {
+  const header = headers.get('content-type') ?? '';
+  return {
+    type: header.split(';')[0]!.trim().toLowerCase(),
+    charset: /charset="?([\w-]+)/i.exec(header)?.[1] ?? 'utf-8',
+  };
+}
+
+/** What the method would have had to return for a tool to send this reply. `wantsData` asks for JSON as a value. */
+export function valueOfReply(
+  reply: HttpReply,
+  request: HttpRequest,
+  isSecure: boolean,
+  wantsData: boolean,
+): unknown {
+  const { status, headers, body } = reply;
+  const location = status >= 300 ? headers.get('location') : undefined;
+  if (location) {
+    const base = `${isSecure ? 'https' : 'http'}://${request.headers.host}${request.url}`;
+    return Content.link(URL.canParse(location, base) ? new URL(location, base).href : location);
+  }
+  if (body.length === 0) return undefined;
+  const { type, charset } = mediaTypeOf(reply);
+  const isEncoded = (headers.get('content-encoding') ?? 'identity') !== 'identity';
+  if (isEncoded || type.startsWith('image/') || !TEXT_TYPE.test(type) || (type === '' && !isUtf8(body)))
+    return contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type);
+  const text = new TextDecoder(charset).decode(body);
+  return JSON_TYPE.test(type) && (wantsData || mentionsContent(text)) ? JSON.parse(text) : text;
+}
+
+/** A reply with an error status, as the exception that would have written it. */
+export function exceptionOfReply(reply: HttpReply, cause: unknown): Error {
+  const { status, body } = reply;
+  const text = body.toString() || (STATUS_CODES[status] ?? `Status ${status}`);
+  if (status >= 500)
+    return new Error(`The route replied with status ${status}: ${text.slice(0, 200)}`, { cause });
+  try {
+    return new HttpException(
+      JSON_TYPE.test(mediaTypeOf(reply).type) ? (JSON.parse(text) as JsonObject) : text,
+      status,
+    );
+  } catch {
+    return new HttpException(text, status);
+  }
+}
+
+/** Lets headers such as rate limits and challenges reach the client. */
+export function relayHeaders({ headers }: HttpReply, response: ServerResponse | undefined): void {
+  if (response?.headersSent !== false) return;
+  for (const [name, value] of headers) if (!UNRELAYED_HEADER.test(name)) response.setHeader(name, value);
+}
