@@ -91,9 +91,9 @@ export type {
 export { Roots } from './context/roots.js';
 export { Sampling } from './context/sampling.js';
 
-export { type McpHandler, type McpHandlerContext, McpRegistry } from './registry/mcp-registry.js';
-export { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
-export { McpNotifier } from './server/notifications/mcp-notifier.js';
+export { type McpHandler, type McpHandlerContext, McpRegistry } from './nest/discovery/mcp-registry.js';
+export { ElicitationCompletion } from './server/elicitation-completion.js';
+export { McpNotifier } from './core/mcp-notifier.js';
 
 export type { ClientFeature } from './protocol/client-features.js';
 export type { ProtocolEra, ProtocolVersion } from './protocol/revisions.js';

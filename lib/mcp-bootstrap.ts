@@ -10,20 +10,20 @@ import {
 import type { Module } from '@nestjs/core/injector/module.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { AmbientCall, type FrameworkType } from './context/framework-types.js';
-import { HttpEndpoint } from './http/http-endpoint.js';
 import { McpServers } from './mcp-core.module.js';
+import { DefinitionCompiler } from './nest/discovery/definition-compiler.js';
+import { explore } from './nest/discovery/explorer.js';
+import { McpRegistry } from './nest/discovery/mcp-registry.js';
 import { EndpointGuards } from './nest/endpoint-guards.js';
 import { Enhancers } from './nest/enhancers.js';
-import { logger } from './nest/internal-errors.js';
 import { scanMethods } from './nest/method-scanner.js';
 import type { BindingKit } from './nest/parameter-binding.js';
 import { HttpApp } from './nest/routes/http-app.js';
 import { RouteTools } from './nest/routes/route-tools.js';
-import { ProblemList } from './protocol/definition-errors.js';
-import { DefinitionCompiler } from './registry/definition-compiler.js';
-import { explore } from './registry/explorer.js';
-import { McpRegistry } from './registry/mcp-registry.js';
 import { McpServer } from './server/mcp-server.js';
+import { HttpEndpoint } from './transports/http/http-endpoint.js';
+import { ProblemList } from './utils/definition-errors.js';
+import { logger } from './utils/logging.js';
 
 const KIND_NAMES = {
   tool: 'tool',

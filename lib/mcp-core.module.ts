@@ -9,8 +9,8 @@ import {
 import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { AmbientCall, FRAMEWORK_TYPES } from './context/framework-types.js';
 import { HttpApp } from './nest/routes/http-app.js';
+import { ElicitationCompletion } from './server/elicitation-completion.js';
 import type { McpServer } from './server/mcp-server.js';
-import { ElicitationCompletion } from './server/notifications/elicitation-completion.js';
 
 /** The MCP servers of one app. */
 export class McpServers extends Set<McpServer> {}

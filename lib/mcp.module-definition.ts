@@ -6,17 +6,17 @@ import {
 } from '@nestjs/common';
 import { ApplicationConfig, DiscoveryModule } from '@nestjs/core';
 import { AmbientCall } from './context/framework-types.js';
-import { createEndpointController } from './http/endpoint-controller.js';
-import { HttpEndpoint } from './http/http-endpoint.js';
+import { McpNotifier } from './core/mcp-notifier.js';
 import { getMcpNotifierToken, getMcpRegistryToken } from './injection.js';
 import { McpBootstrap } from './mcp-bootstrap.js';
 import { McpCoreModule } from './mcp-core.module.js';
 import { McpLifecycleModule } from './mcp-lifecycle.module.js';
+import { McpRegistry } from './nest/discovery/mcp-registry.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
 import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
-import { McpRegistry } from './registry/mcp-registry.js';
 import { McpServer } from './server/mcp-server.js';
-import { McpNotifier } from './server/notifications/mcp-notifier.js';
+import { createEndpointController } from './transports/http/endpoint-controller.js';
+import { HttpEndpoint } from './transports/http/http-endpoint.js';
 
 const OPTIONS = 'McpModuleOptions';
 

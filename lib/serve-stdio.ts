@@ -9,8 +9,8 @@ import { type AbstractHttpAdapter, NestFactory } from '@nestjs/core';
 import { findServer } from './mcp-core.module.js';
 import { readModuleGraph } from './nest/module-graph.js';
 import { hasRouteTools } from './nest/routes/route-metadata.js';
-import { StdioTransport } from './stdio/stdio-transport.js';
-import { reserveStdout } from './stdio/stdout-reservation.js';
+import { StdioTransport } from './transports/stdio/stdio-transport.js';
+import { reserveStdout } from './transports/stdio/stdout-reservation.js';
 
 /** The options of `serveStdio`. */
 export interface ServeStdioOptions extends Pick<NestApplicationOptions, 'logger' | 'bufferLogs'> {

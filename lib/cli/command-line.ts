@@ -1,5 +1,5 @@
 import { ToolCallException } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject } from '../protocol/json.js';
+import { getOwn, type JsonObject } from '../utils/json.js';
 import type { CommandInputs, OptionInput } from './command-inputs.js';
 import { type Command, type CommandModel, type CommandOption, lineageOf } from './command-model.js';
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { CommandRunner } from 'nest-commander';
-import { messageOf } from '../nest/internal-errors.js';
 import { ToolResult } from '../results/content.js';
+import { messageOf } from '../utils/logging.js';
 import type { Command } from './command-model.js';
 
 const KEPT_OUTPUT_BYTES = 4 * 1024 * 1024;

@@ -1,9 +1,9 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { DiscoveryService, MetadataScanner } from '@nestjs/core';
 import { CommandRunner, InquirerService } from 'nest-commander';
-import { digest } from '../protocol/digest.js';
-import type { JsonObject } from '../protocol/json.js';
-import { McpRegistry } from '../registry/mcp-registry.js';
+import { McpRegistry } from '../nest/discovery/mcp-registry.js';
+import { digest } from '../utils/digest.js';
+import type { JsonObject } from '../utils/json.js';
 import type { McpCliOptions } from './cli-options.js';
 import { readInputs } from './command-inputs.js';
 import { parseCall } from './command-line.js';

@@ -4,7 +4,7 @@ import { McpModule } from '../mcp.module.js';
 import { readModuleGraph } from '../nest/module-graph.js';
 import type { McpModuleOptions } from '../options/module-options.js';
 import { serveOverStdio } from '../serve-stdio.js';
-import { reserveStdout } from '../stdio/stdout-reservation.js';
+import { reserveStdout } from '../transports/stdio/stdout-reservation.js';
 import type { McpCliOptions } from './cli-options.js';
 import type { Command } from './command-model.js';
 import { commandToolsModule } from './mcp-cli.module.js';

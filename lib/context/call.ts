@@ -1,7 +1,7 @@
 import { ToolCallException } from '../protocol/exceptions.js';
-import type { JsonObject } from '../protocol/json.js';
-import { isPending, type MaybePromise } from '../protocol/maybe-promise.js';
 import { identifierText, notificationMessage } from '../protocol/messages.js';
+import type { JsonObject } from '../utils/json.js';
+import { isPending, type MaybePromise } from '../utils/maybe-promise.js';
 import type { Conversation } from './conversation.contract.js';
 import type { Client } from './exchange.js';
 

@@ -1,6 +1,6 @@
-import type { JsonObject } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** How one call reaches its client with a question. Each strategy in `interactions/` is one of these. */
 export interface Conversation {

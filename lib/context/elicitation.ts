@@ -1,4 +1,4 @@
-import type { JsonObject } from '../protocol/json.js';
+import type { JsonObject } from '../utils/json.js';
 import { ClientAsker } from './client-asker.js';
 import { formQuestion } from './questions/form.question.js';
 import type { FormAnswer, FormOptions, UrlAnswer, UrlOptions } from './questions/question-types.js';

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpRequest } from '../options/module-options.js';
-import type { JsonObject } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 
 /** The way back to the client for what comes before a request's reply. It belongs to that one request. */
 export interface Channel {

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../protocol/json.js';
 import type { InputRequest, Root } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 import type { Conversation } from './conversation.contract.js';
 import type { FormAnswer, SamplingAnswer } from './questions/question-types.js';
 

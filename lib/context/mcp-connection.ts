@@ -1,8 +1,8 @@
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpRequest } from '../options/module-options.js';
-import type { JsonObject } from '../protocol/json.js';
 import type { ProtocolEra, ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 import { CallBound } from './call-bound.js';
 
 /** Who is calling, and how. */

@@ -1,5 +1,5 @@
 import type { ArgumentsHost } from '@nestjs/common';
-import type { JsonObject } from '../protocol/json.js';
+import type { JsonObject } from '../utils/json.js';
 import { Call, type McpCallKind } from './call.js';
 import { McpConnection } from './mcp-connection.js';
 

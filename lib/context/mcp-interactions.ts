@@ -1,4 +1,4 @@
-import type { MaybePromise } from '../protocol/maybe-promise.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import { ClientAsker } from './client-asker.js';
 import { batchQuestions } from './questions/batch.js';
 import type { InteractionAnswer, InteractionRequest } from './questions/question-types.js';

@@ -1,6 +1,6 @@
-import { membersOf } from '../protocol/json.js';
 import { LOG_LEVELS, type McpLogLevel } from '../protocol/wire-types.js';
-import { toJsonValue } from '../schema/json-value.js';
+import { toJsonValue } from '../results/json-value.js';
+import { membersOf } from '../utils/json.js';
 import { CallBound } from './call-bound.js';
 
 /** Sends log messages to the client, at or above the level that it asked for. `data` is text or any JSON value. */

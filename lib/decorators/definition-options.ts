@@ -1,8 +1,8 @@
 import type { MrtrMode } from '../options/module-options.js';
 import type { ClientFeature } from '../protocol/client-features.js';
-import type { JsonObject } from '../protocol/json.js';
 import type { CacheScope, ContentAnnotations, Icon, ToolAnnotations } from '../protocol/wire-types.js';
 import type { SchemaSource, TypeReference } from '../schema/value-options.js';
+import type { JsonObject } from '../utils/json.js';
 
 /** What tools, prompts and resources have in common. */
 export interface DefinitionOptions {

@@ -1,4 +1,4 @@
-import { declareProperty } from '../schema/dto/transformer-metadata.js';
+import { declareProperty } from '../schema/class-metadata/transformer-metadata.js';
 import type { McpValueOptions } from '../schema/value-options.js';
 
 /** Describes a field of a DTO. It changes nothing about how REST routes treat the class. */

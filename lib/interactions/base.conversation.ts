@@ -4,18 +4,18 @@ import { storedQuestion } from '../context/questions/batch.js';
 import { urlRequest } from '../context/questions/url.question.js';
 import { readAnswer } from '../protocol/answers.js';
 import { requireFeatures } from '../protocol/client-features.js';
-import { digest, randomId } from '../protocol/digest.js';
 import {
   InputRequiredException,
   isInputRequired,
   type ManualStep,
   ToolCallException,
-  UrlElicitationRequiredException,
+  type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject, setOwn } from '../protocol/json.js';
-import { after, failure, type MaybePromise, recover } from '../protocol/maybe-promise.js';
 import { internalError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { digest, randomId } from '../utils/digest.js';
+import { getOwn, type JsonObject, setOwn } from '../utils/json.js';
+import { after, failure, type MaybePromise, recover } from '../utils/maybe-promise.js';
 
 /** What a call remembers from one run of its method to the next. It is plain JSON. */
 export interface Memory {

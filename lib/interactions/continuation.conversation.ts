@@ -2,9 +2,9 @@ import type { Call } from '../context/call.js';
 import type { Client } from '../context/exchange.js';
 import { readAnswer } from '../protocol/answers.js';
 import { ToolCallException } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { getOwn, type JsonObject } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import { BaseConversation, type Run } from './base.conversation.js';
 import { Pause } from './pause.js';
 

@@ -1,9 +1,9 @@
 import type { Call } from '../context/call.js';
 import type { Settings } from '../options/settings.js';
 import { ToolCallException } from '../protocol/exceptions.js';
-import type { JsonObject } from '../protocol/json.js';
 import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 import type { MethodResult } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 import type { Run } from './base.conversation.js';
 import { ContinuationConversation } from './continuation.conversation.js';
 import { Pause } from './pause.js';

@@ -7,11 +7,11 @@ import {
   ToolCallException,
   type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
-import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
-import { after, failure, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import { type IncomingResponse, notificationMessage } from '../protocol/messages.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { isJsonObject, type JsonObject, membersOf } from '../utils/json.js';
+import { after, failure, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import { BaseConversation, type Run } from './base.conversation.js';
 
 /** How answers find their way back to a waiting call. The function that each returns ends the wait. */

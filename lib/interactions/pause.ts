@@ -1,6 +1,6 @@
 import { readAnswer } from '../protocol/answers.js';
-import { getOwn, type JsonObject } from '../protocol/json.js';
 import type { InputRequest } from '../protocol/wire-types.js';
+import { getOwn, type JsonObject } from '../utils/json.js';
 import type { Memory } from './base.conversation.js';
 
 /** The questions of one round, by key: enough to recognize their answers. */

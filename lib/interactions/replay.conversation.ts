@@ -1,8 +1,8 @@
 import type { Call } from '../context/call.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
-import { getOwn, type JsonObject } from '../protocol/json.js';
-import { failure, type MaybePromise, settle } from '../protocol/maybe-promise.js';
 import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import { getOwn, type JsonObject } from '../utils/json.js';
+import { failure, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import { BaseConversation, type Memory, type Run } from './base.conversation.js';
 import { Pause } from './pause.js';
 

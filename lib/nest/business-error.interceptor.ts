@@ -4,7 +4,7 @@ import type { WrapBusinessErrorOptions } from '../decorators/definition-options.
 import { BUSINESS_ERRORS } from '../decorators/metadata.js';
 import { ToolCallException } from '../protocol/exceptions.js';
 import { isControlFlow } from '../protocol/protocol-errors.js';
-import { describeError } from './error-table.js';
+import { describeError } from '../results/error-results.js';
 import type { MethodHost } from './method-host.js';
 
 export function businessErrorsOf({ method, classRef }: MethodHost): WrapBusinessErrorOptions | undefined {

@@ -5,8 +5,8 @@ import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-hos
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { lastValueFrom, type Observable } from 'rxjs';
 import { McpErrorCode } from '../protocol/exceptions.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Chain, ChainSource, Enhancers } from './enhancers.js';
 import type { MethodHost } from './method-host.js';
 import type { HttpReply } from './routes/in-process-request.js';

@@ -1,8 +1,8 @@
 import type { Call } from '../context/call.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
+import type { Invocation, Invoker } from '../core/invoker.js';
 import type { InputSchema } from '../schema/input-schema.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Chain, ChainSource, Enhancers } from './enhancers.js';
-import type { Invocation, Invoker } from './invoker.js';
 import type { MethodHost } from './method-host.js';
 import { MethodInvocation } from './method-invocation.js';
 import type { ParameterPlan } from './parameter.js';

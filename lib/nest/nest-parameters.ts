@@ -4,7 +4,7 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import type { FrameworkType } from '../context/framework-types.js';
 import type { PipeReference } from '../decorators/metadata.js';
-import { DefinitionError } from '../protocol/definition-errors.js';
+import { DefinitionError } from '../utils/definition-errors.js';
 import type { DecoratedMethod } from './method-host.js';
 import type { Parameter } from './parameter.js';
 

@@ -3,11 +3,11 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
-import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
 import type { DtoReader } from '../schema/dto/dto-reader.js';
 import type { Evidence } from '../schema/dto/value-shape.js';
 import type { ParameterSpec } from '../schema/inferred/signature.js';
 import type { McpValueOptions } from '../schema/value-options.js';
+import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
 import type { DecoratedMethod, MethodHost } from './method-host.js';
 import {
   bindNestParameter,

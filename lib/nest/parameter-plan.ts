@@ -1,13 +1,13 @@
 import type { Type } from '@nestjs/common';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
-import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
-import { getOwn, type JsonObject } from '../protocol/json.js';
 import { argumentField, withInitial } from '../schema/dto/argument-field.js';
 import { type DtoReader, dtoReaderFor } from '../schema/dto/dto-reader.js';
 import { InputSchema } from '../schema/input-schema.js';
 import type { Field } from '../schema/shape/shape.js';
 import { asStandardSchema } from '../schema/standard-schema.js';
 import type { SchemaSource } from '../schema/value-options.js';
+import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
+import { getOwn, type JsonObject } from '../utils/json.js';
 import type { MethodHost } from './method-host.js';
 import { type BindingKit, bindParameters, evidenceOf, type Slot } from './parameter-binding.js';
 import type { Parameter, ParameterPlan } from './parameter.js';

@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { HttpException } from '@nestjs/common';
-import type { JsonObject } from '../protocol/json.js';
+import type { JsonObject } from '../utils/json.js';
 
 /** Headers that describe a body or a redirect, which the reply to an MCP request is not. */
 const BODY_HEADER = /^(content-|transfer-encoding$|location$|etag$|cache-control$|mcp-)/i;

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
+import type { JsonObject } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** What a verified access token says about the caller. */
 export interface McpAuthInfo {

@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Type } from '@nestjs/common';
-import type { JsonObject } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { CacheScope, DefinitionKind, Icon, ToolAnnotations } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
 import type { McpTaskRunner } from '../store/task-runner.contract.js';
+import type { JsonObject } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { McpAuthInfo, McpAuthOptions } from './auth-options.js';
 
 /** The HTTP adapter's own request. Over stdio and in a task it is a stand-in. */

@@ -1,4 +1,4 @@
-import { DefinitionError } from '../protocol/definition-errors.js';
+import { DefinitionError } from '../utils/definition-errors.js';
 
 /** Turns what the user gave into the setting, or says what was expected. */
 export type Reader<T> = (value: unknown) => T;

@@ -1,9 +1,9 @@
-import { DefinitionError, ProblemList } from '../protocol/definition-errors.js';
-import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import { PROTOCOL_VERSIONS, type ProtocolVersion } from '../protocol/revisions.js';
 import type { Icon } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
 import type { McpTaskRunner } from '../store/task-runner.contract.js';
+import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import type { McpAuthOptions } from './auth-options.js';
 import type { McpModuleExtras, McpModuleOptions } from './module-options.js';
 import {

@@ -1,2 +1,2 @@
-export { McpOtelModule } from './mcp-otel.module.js';
-export type { McpOtelOptions } from './request-telemetry.js';
+export { McpOtelModule } from '../extensions/otel/mcp-otel.module.js';
+export type { McpOtelOptions } from '../extensions/otel/otel.extension.js';

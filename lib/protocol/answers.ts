@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from './json.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { invalidParams } from './protocol-errors.js';
 import type { InputRequest } from './wire-types.js';
 

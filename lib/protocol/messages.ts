@@ -1,7 +1,7 @@
+import { isJsonObject, type JsonObject } from '../utils/json.js';
+import { parseWithinDepth } from '../utils/nesting.js';
 import { McpErrorCode } from './exceptions.js';
-import { isJsonObject, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
-import { parseWithinDepth } from './nesting.js';
 import { invalidRequest, ProtocolError } from './protocol-errors.js';
 
 export interface IncomingRequest {

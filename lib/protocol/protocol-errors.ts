@@ -1,5 +1,5 @@
+import { quote } from '../utils/json.js';
 import { CallCancelledException, isInputRequired, McpErrorCode, McpException } from './exceptions.js';
-import { quote } from './json.js';
 import type { ClientCapabilities } from './wire-types.js';
 
 /** An error of the module's own, which filters and `@WrapBusinessError` leave alone. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../utils/json.js';
 
 /** A JSON Schema, 2020-12 unless its `$schema` names draft-07. */
 export type JsonSchema = Record<string, unknown>;

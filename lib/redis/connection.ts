@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
-import { logger, messageOf } from '../nest/internal-errors.js';
 import { unavailable } from '../protocol/protocol-errors.js';
+import { logger, messageOf } from '../utils/logging.js';
 
 const RECONNECT_DELAY = 200;
 const COMMAND_TIMEOUT = 2000;

@@ -1,5 +1,4 @@
 import type { Redis } from 'ioredis';
-import { digest } from '../protocol/digest.js';
 import { unavailable } from '../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import type {
@@ -9,6 +8,7 @@ import type {
   SessionLimits,
   SessionRecord,
 } from '../store/store.contract.js';
+import { digest } from '../utils/digest.js';
 import { Connection } from './connection.js';
 import type { Script } from './script.js';
 import { Topics } from './topics.js';

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { StreamableFile } from '@nestjs/common';
-import type { JsonObject } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
-import { toJsonValue } from '../schema/json-value.js';
+import type { JsonObject } from '../utils/json.js';
 import { Content, isContent } from './content.js';
+import { toJsonValue } from './json-value.js';
 
 export const OCTET_STREAM = 'application/octet-stream';
 

@@ -1,6 +1,6 @@
-import { membersOf } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { MethodResult } from '../protocol/wire-types.js';
+import { membersOf } from '../utils/json.js';
 import { type Returned, unwrap } from './envelope.js';
 
 /** Suggestions, for a `@Complete` method that knows there are more than it returns. */

@@ -1,8 +1,8 @@
 import { Expose } from 'class-transformer';
-import { randomId } from '../protocol/digest.js';
-import type { JsonObject } from '../protocol/json.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { ContentAnnotations } from '../protocol/wire-types.js';
+import { randomId } from '../utils/digest.js';
+import type { JsonObject } from '../utils/json.js';
 
 /**
  * An interceptor may copy a result into a plain object, so a result is known by a string field, not by its class.

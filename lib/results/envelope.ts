@@ -1,4 +1,4 @@
-import { isJsonObject } from '../protocol/json.js';
+import { isJsonObject } from '../utils/json.js';
 import { isBinary } from './blocks.js';
 
 /** What came out of the interceptors, beside what the method gave them. Only `value` may be sent. */

@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
-import { isJsonObject, type JsonObject, mapItems, mapValues } from '../protocol/json.js';
-import { DEEPEST, transformationOf } from '../schema/json-value.js';
+import { isJsonObject, type JsonObject, mapItems, mapValues } from '../utils/json.js';
+import { DEEPEST, transformationOf } from './json-value.js';
 
 /**
  * The value as `JSON.stringify` would write it, but without what class-transformer hides. Nothing else changes,

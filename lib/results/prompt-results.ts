@@ -1,6 +1,6 @@
-import { isJsonObject, type JsonObject, membersOf } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { MethodResult } from '../protocol/wire-types.js';
+import { isJsonObject, type JsonObject, membersOf } from '../utils/json.js';
 import { binaryContent, isBinary, toBlock } from './blocks.js';
 import { Content, type ContentOptions, isContent, type ResourceContents } from './content.js';
 import { NOT_CALLED, type Returned, unwrap } from './envelope.js';

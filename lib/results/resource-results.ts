@@ -1,9 +1,9 @@
-import type { JsonObject } from '../protocol/json.js';
 import { resourceNotFound } from '../protocol/protocol-errors.js';
-import { toJsonValue } from '../schema/json-value.js';
+import type { JsonObject } from '../utils/json.js';
 import { contentsOf, isBinary, readBinary, textOf } from './blocks.js';
 import { Content, holdsContent, isContent } from './content.js';
 import { NOT_CALLED, type Returned, unwrap } from './envelope.js';
+import { toJsonValue } from './json-value.js';
 
 const isDocument = (value: unknown): boolean =>
   typeof value === 'string' || isBinary(value) || holdsContent(value);

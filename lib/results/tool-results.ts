@@ -1,12 +1,12 @@
-import { isJsonObject, type JsonObject, jsonString } from '../protocol/json.js';
-import { after, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema, MethodResult } from '../protocol/wire-types.js';
-import { toJsonValue } from '../schema/json-value.js';
-import type { OutputSchema, ProjectedOutput } from '../schema/output-schema.js';
+import { isJsonObject, type JsonObject, jsonString } from '../utils/json.js';
+import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import { binaryContent, isBinary, textOf, toBlock } from './blocks.js';
 import { holdsContent, isToolResult, type ToolResult } from './content.js';
 import { NOT_CALLED, onlyCandidate, type Returned, unwrap, wrappedCandidates } from './envelope.js';
+import { toJsonValue } from './json-value.js';
+import type { OutputSchema, ProjectedOutput } from './output-schema.js';
 
 const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
 

@@ -1,9 +1,9 @@
-import { DefinitionError } from '../protocol/definition-errors.js';
-import { isJsonObject, type JsonObject } from '../protocol/json.js';
 import type { Revision } from '../protocol/revisions.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
+import { DefinitionError } from '../utils/definition-errors.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { InputSchema } from './input-schema.js';
-import { FROM_TEXT } from './json/conformer.js';
+import { FROM_TEXT } from './json/coercer.js';
 import type { SchemaSource } from './value-options.js';
 
 const LABELS = ['type', 'title', 'description', 'default'];

@@ -1,12 +1,11 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { DefinitionError } from '../protocol/definition-errors.js';
-import { isJsonObject, type JsonObject, setOwn } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
+import { DefinitionError } from '../utils/definition-errors.js';
+import { isJsonObject, type JsonObject, setOwn } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 import { DTO_READERS, type DtoReader } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
-import type { Findings } from './findings.js';
-import { Conformer, type ConformMode } from './json/conformer.js';
+import { Conformer, type ConformMode } from './json/coercer.js';
 import { readSchema, type SchemaNode } from './json/schema-node.js';
 import { compileValidator } from './json/validator.js';
 import { compileHydrator } from './shape/hydrator.js';
@@ -14,6 +13,7 @@ import { compileRuleChecker } from './shape/rule-checker.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
 import { type Field, type Shape, someShape } from './shape/shape.js';
 import { asStandardSchema, describeStandardSchema, standardValidator } from './standard-schema.js';
+import type { Findings } from './validation-issues.js';
 import type { SchemaSource } from './value-options.js';
 
 /** Arguments after conversion, with what was found wrong so far. */

@@ -1,11 +1,11 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { DefinitionError } from '../protocol/definition-errors.js';
-import { isJsonObject, type JsonObject } from '../protocol/json.js';
-import { after, type MaybePromise } from '../protocol/maybe-promise.js';
 import type { JsonSchema } from '../protocol/wire-types.js';
-import type { Findings, PathKey } from './findings.js';
+import { DefinitionError } from '../utils/definition-errors.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
+import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import { isPortable } from './json/patterns.js';
 import type { Direction } from './shape/shape.js';
+import type { Findings, PathKey } from './validation-issues.js';
 
 const SCHEMA_MAPS: readonly string[] = ['properties', '$defs', 'patternProperties'];
 const SUBSCHEMAS: readonly string[] = ['items', 'prefixItems', 'anyOf', 'oneOf', 'additionalProperties'];

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { randomId } from '../protocol/digest.js';
+import { randomId } from '../utils/digest.js';
 import type { ServerStore } from './store.contract.js';
 
 const EVERYONE = 'all';

@@ -1,5 +1,5 @@
 import type { McpLogLevel } from '../protocol/wire-types.js';
-import { ExpiringMap } from './expiring-map.js';
+import { ExpiringMap } from '../utils/expiring-map.js';
 import type { BusySessions, McpStore, ServerStore, SessionLimits, SessionRecord } from './store.contract.js';
 
 const CLAIM_SWEEP_PERIOD = 5000;

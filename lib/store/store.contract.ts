@@ -1,6 +1,6 @@
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** All that the server knows of a session. It never holds a credential. */
 export interface SessionRecord {

@@ -1,6 +1,6 @@
 import { TASKS_EXTENSION } from '../protocol/client-features.js';
-import type { JsonObject } from '../protocol/json.js';
 import type { ClientCapabilities, JsonSchema } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 import type { McpTestClientOptions, ReceivedMessage, Script } from './test-types.js';
 
 /** Plays the user and the model. */

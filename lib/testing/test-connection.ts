@@ -1,9 +1,9 @@
 import { McpException } from '../protocol/exceptions.js';
-import type { JsonObject } from '../protocol/json.js';
 import type { WireError } from '../protocol/messages.js';
 import { META, type Revision } from '../protocol/revisions.js';
 import type { McpServer } from '../server/mcp-server.js';
-import { MessageLink } from '../server/message-link.js';
+import { MessageLink } from '../transports/message-link.js';
+import type { JsonObject } from '../utils/json.js';
 import type { ScriptedAnswers } from './scripted-answers.js';
 import type { McpTestClientOptions, ReceivedMessage } from './test-types.js';
 

@@ -1,8 +1,8 @@
 import type { McpRequest } from '../options/module-options.js';
-import type { JsonObject } from '../protocol/json.js';
-import type { MaybePromise } from '../protocol/maybe-promise.js';
 import type { ProtocolEra, ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, McpLogLevel, Root } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** Answers in the order of the questions, or a function of each question's parameters. */
 export type Script<Answer> = readonly Answer[] | ((params: JsonObject) => MaybePromise<Answer>);

@@ -1,6 +1,6 @@
 import { requireFeatures } from '../../protocol/client-features.js';
-import type { JsonObject } from '../../protocol/json.js';
 import type { InputRequest } from '../../protocol/wire-types.js';
+import type { JsonObject } from '../../utils/json.js';
 import type { Call } from '../call.js';
 import { formQuestion } from './form.question.js';
 import type { InteractionRequest, SamplingOptions } from './question-types.js';

@@ -1,7 +1,7 @@
-import type { JsonObject } from '../../protocol/json.js';
-import type { MaybePromise } from '../../protocol/maybe-promise.js';
 import type { Root, SamplingContent, SamplingMessage } from '../../protocol/wire-types.js';
 import type { SchemaSource } from '../../schema/value-options.js';
+import type { JsonObject } from '../../utils/json.js';
+import type { MaybePromise } from '../../utils/maybe-promise.js';
 
 /** What every question may carry. */
 export interface QuestionOptions {

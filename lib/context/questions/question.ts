@@ -1,6 +1,6 @@
 import type { ClientFeature } from '../../protocol/client-features.js';
-import type { JsonObject } from '../../protocol/json.js';
 import type { InputRequest } from '../../protocol/wire-types.js';
+import type { JsonObject } from '../../utils/json.js';
 import type { Call } from '../call.js';
 
 /** One thing to ask the client, whichever strategy carries it. */

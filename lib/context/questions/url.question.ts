@@ -1,6 +1,6 @@
-import { digest } from '../../protocol/digest.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { InputRequest } from '../../protocol/wire-types.js';
+import { digest } from '../../utils/digest.js';
 import type { Call } from '../call.js';
 import type { UrlAnswer, UrlOptions } from './question-types.js';
 import type { Question } from './question.js';

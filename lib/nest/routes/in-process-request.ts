@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { ToolCallException } from '../../protocol/exceptions.js';
-import type { JsonObject } from '../../protocol/json.js';
+import type { JsonObject } from '../../utils/json.js';
 
 export interface HttpRequest {
   readonly method: string;

@@ -1,5 +1,5 @@
-import { isJsonObject, type JsonObject } from '../../protocol/json.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { isJsonObject, type JsonObject } from '../../utils/json.js';
 
 export type QueryPair = readonly [name: string, text: string];
 

@@ -4,6 +4,7 @@ import { BadRequestException, type CallHandler, type ExecutionContext } from '@n
 import { catchError, type Observable, tap, throwError } from 'rxjs';
 import type { Call } from '../../context/call.js';
 import { CALL } from '../../context/mcp-execution-context.js';
+import type { GuardOptions } from '../../core/invoker.js';
 import type { McpRequest } from '../../options/module-options.js';
 import {
   CallCancelledException,
@@ -11,16 +12,15 @@ import {
   McpException,
   ToolCallException,
 } from '../../protocol/exceptions.js';
-import type { JsonObject } from '../../protocol/json.js';
-import { type MaybePromise, settle } from '../../protocol/maybe-promise.js';
 import { invalidRequest, isControlFlow } from '../../protocol/protocol-errors.js';
 import { NOT_CALLED, type Returned } from '../../results/envelope.js';
+import { describeError } from '../../results/error-results.js';
 import { withoutExcluded } from '../../results/excluded-fields.js';
+import type { JsonObject } from '../../utils/json.js';
+import { messageOf } from '../../utils/logging.js';
+import { type MaybePromise, settle } from '../../utils/maybe-promise.js';
 import { businessErrorsOf, wrapBusinessError } from '../business-error.interceptor.js';
 import { EndpointRefusal } from '../endpoint-guards.js';
-import { describeError } from '../error-table.js';
-import { messageOf } from '../internal-errors.js';
-import type { GuardOptions } from '../invoker.js';
 import { hostParamOf } from '../nest-parameters.js';
 import { type HttpReply, InProcessRequest } from './in-process-request.js';
 import { RequestWatch } from './request-watch.js';

@@ -1,11 +1,11 @@
 import { ParseArrayPipe, ValidationPipe } from '@nestjs/common';
 import { plainToInstance } from 'class-transformer';
-import { isJsonObject, type JsonObject, mapValues } from '../../protocol/json.js';
 import { type ConvertedInput, defaultsOf, InputSchema } from '../../schema/input-schema.js';
-import type { ConformMode } from '../../schema/json/conformer.js';
+import type { ConformMode } from '../../schema/json/coercer.js';
 import { compileEnumRenaming } from '../../schema/shape/enum-names.js';
 import { shapeToSchema } from '../../schema/shape/shape-to-schema.js';
 import type { Field, Shape } from '../../schema/shape/shape.js';
+import { isJsonObject, type JsonObject, mapValues } from '../../utils/json.js';
 import { validationOptionsOf } from '../validation-pipes.js';
 import { isParsingPipe } from './pipe-evidence.js';
 import { findStyle, formStyle, type QueryStyle, type QueryTrial } from './query-styles.js';

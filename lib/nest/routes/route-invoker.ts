@@ -1,8 +1,8 @@
 import type { Call } from '../../context/call.js';
-import { after, type MaybePromise } from '../../protocol/maybe-promise.js';
+import type { GuardOptions, Invocation, Invoker } from '../../core/invoker.js';
 import type { Returned } from '../../results/envelope.js';
 import type { InputSchema } from '../../schema/input-schema.js';
-import type { GuardOptions, Invocation, Invoker } from '../invoker.js';
+import { after, type MaybePromise } from '../../utils/maybe-promise.js';
 import type { MethodHost } from '../method-host.js';
 import { RouteExchange } from './route-exchange.js';
 import type { Route } from './route.js';

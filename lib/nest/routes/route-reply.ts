@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import { HttpException } from '@nestjs/common';
-import type { JsonObject } from '../../protocol/json.js';
 import { contentOfBytes, OCTET_STREAM } from '../../results/blocks.js';
 import { Content, mentionsContent } from '../../results/content.js';
+import type { JsonObject } from '../../utils/json.js';
 import type { HttpReply, HttpRequest } from './in-process-request.js';
 
 const TEXT_TYPE = /^$|^text\/|[/+](json|xml|yaml|csv|x-ndjson|jsonl|javascript|x-www-form-urlencoded)$/;

@@ -1,9 +1,9 @@
 import { type IncomingHttpHeaders, maxHeaderSize } from 'node:http';
 import type { Call } from '../../context/call.js';
 import { ToolCallException } from '../../protocol/exceptions.js';
-import { type JsonObject, quote, setOwn } from '../../protocol/json.js';
-import { Findings } from '../../schema/findings.js';
-import { refuseArguments } from '../argument-errors.js';
+import { refuseArguments } from '../../results/argument-errors.js';
+import { Findings } from '../../schema/validation-issues.js';
+import { type JsonObject, quote, setOwn } from '../../utils/json.js';
 import type { HttpRequest } from './in-process-request.js';
 import { formStyle, type QueryPair, queryStringOf, UnwritableValue } from './query-styles.js';
 import type { RouteInput } from './route-input.js';

@@ -7,10 +7,10 @@ import {
 } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
+import type { Invoker } from '../../core/invoker.js';
 import type { ToolOptions } from '../../decorators/definition-options.js';
-import { ProblemList } from '../../protocol/definition-errors.js';
+import { ProblemList } from '../../utils/definition-errors.js';
 import type { Enhancers } from '../enhancers.js';
-import type { Invoker } from '../invoker.js';
 import type { MethodHost } from '../method-host.js';
 import { type BindingKit, frameworkTypeOf, slotsOf } from '../parameter-binding.js';
 import type { HttpApp } from './http-app.js';

@@ -1,8 +1,8 @@
 import { ValidationPipe } from '@nestjs/common';
-import type { MaybePromise } from '../../protocol/maybe-promise.js';
 import { type ConvertedInput, InputSchema } from '../../schema/input-schema.js';
 import { compileHydrator, type Hydrator } from '../../schema/shape/hydrator.js';
 import type { Field, ObjectModel, Shape } from '../../schema/shape/shape.js';
+import type { MaybePromise } from '../../utils/maybe-promise.js';
 import { buildsMetatype } from '../validation-pipes.js';
 import { isParsingPipe } from './pipe-evidence.js';
 import type { RoutePart } from './route-parts.js';

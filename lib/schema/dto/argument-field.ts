@@ -1,5 +1,5 @@
-import { DefinitionError } from '../../protocol/definition-errors.js';
-import { Conformer } from '../json/conformer.js';
+import { DefinitionError } from '../../utils/definition-errors.js';
+import { Conformer } from '../json/coercer.js';
 import { readSchema } from '../json/schema-node.js';
 import { shapeToSchema } from '../shape/shape-to-schema.js';
 import type { Field } from '../shape/shape.js';

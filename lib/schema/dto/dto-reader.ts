@@ -1,8 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Type } from '@nestjs/common';
 import type { TypeMetadata } from 'class-transformer';
-import { DefinitionError, ProblemList } from '../../protocol/definition-errors.js';
-import type { JsonObject } from '../../protocol/json.js';
+import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
+import type { JsonObject } from '../../utils/json.js';
+import {
+  lineageOf,
+  type PropertyTransformation,
+  readTransformation,
+} from '../class-metadata/transformer-metadata.js';
+import { isMadePartial, readRules } from '../class-metadata/validator-metadata.js';
 import {
   type Direction,
   enumShape,
@@ -16,8 +22,6 @@ import type { InputPolicy } from './input-policy.js';
 import { isCondition, refusesAbsence } from './rule-meanings.js';
 import { type SelectedRules, selectRules } from './rule-selection.js';
 import { isHiddenFromSwagger, readSwaggerProperties, type SwaggerProperty } from './swagger-metadata.js';
-import { lineageOf, type PropertyTransformation, readTransformation } from './transformer-metadata.js';
-import { isMadePartial, readRules } from './validator-metadata.js';
 import {
   type ShapeContext,
   shapeOfReference,

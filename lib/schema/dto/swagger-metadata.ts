@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { isJsonObject, type JsonObject } from '../../protocol/json.js';
+import { isJsonObject, type JsonObject } from '../../utils/json.js';
 import type { McpValueOptions, TypeReference } from '../value-options.js';
 
 const SHARED_OPTIONS = [

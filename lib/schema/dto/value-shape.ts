@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
-import { DefinitionError } from '../../protocol/definition-errors.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { DefinitionError } from '../../utils/definition-errors.js';
 import { compileEnumRenaming } from '../shape/enum-names.js';
 import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
 import type { McpValueOptions } from '../value-options.js';

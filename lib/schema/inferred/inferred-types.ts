@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
+import { readTransformation } from '../class-metadata/transformer-metadata.js';
 import { DTO_READERS, type DtoReader } from '../dto/dto-reader.js';
-import { readTransformation } from '../dto/transformer-metadata.js';
 import type { Direction, Field, ObjectModel, Shape } from '../shape/shape.js';
 import {
   type EmittedSignature,

@@ -1,4 +1,4 @@
-import { getOwn, isJsonObject, type JsonObject } from '../../protocol/json.js';
+import { getOwn, isJsonObject, type JsonObject } from '../../utils/json.js';
 import { type SchemaNode, typeOf } from './schema-node.js';
 
 const TAG_WEIGHT = 1000;

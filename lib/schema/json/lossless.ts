@@ -1,5 +1,5 @@
 import { LIMITS } from '../../protocol/limits.js';
-import { parseWithinDepth } from '../../protocol/nesting.js';
+import { parseWithinDepth } from '../../utils/nesting.js';
 import { typeOf } from './schema-node.js';
 
 const COULD_BE_JSON = /^(?:[-\d[{]|true$|false$|null$)/;

@@ -1,5 +1,5 @@
-import { getOwn, isJsonObject, type JsonObject } from '../../protocol/json.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import { getOwn, isJsonObject, type JsonObject } from '../../utils/json.js';
 import { compilePattern } from './patterns.js';
 
 /** JSON types as bits. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../protocol/json.js';
+import type { JsonObject } from '../../utils/json.js';
 import { literal, unrolled } from '../unrolled.js';
 import { type SchemaNode, typeOf } from './schema-node.js';
 

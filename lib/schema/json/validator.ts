@@ -2,9 +2,9 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv'
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
-import { DefinitionError } from '../../protocol/definition-errors.js';
 import type { JsonSchema } from '../../protocol/wire-types.js';
-import type { Findings, PathKey } from '../findings.js';
+import { DefinitionError } from '../../utils/definition-errors.js';
+import type { Findings, PathKey } from '../validation-issues.js';
 import { compilePattern } from './patterns.js';
 
 /** Checks a value, and says why it fails if given somewhere to say it. */

@@ -1,4 +1,4 @@
-import { isJsonObject, mapItems, mapValues } from '../../protocol/json.js';
+import { isJsonObject, mapItems, mapValues } from '../../utils/json.js';
 import { listsByName, type Shape, someShape } from './shape.js';
 
 type Rename = (value: unknown) => unknown;

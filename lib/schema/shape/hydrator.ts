@@ -1,9 +1,9 @@
-import { getOwn, isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../../protocol/json.js';
-import type { Findings, PathKey } from '../findings.js';
+import { getOwn, isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../../utils/json.js';
 import { couldBe } from '../json/branches.js';
 import { readSchema } from '../json/schema-node.js';
 import { lazyValidator } from '../json/validator.js';
 import { literal, unrolled } from '../unrolled.js';
+import type { Findings, PathKey } from '../validation-issues.js';
 import { parseDate } from './dates.js';
 import { shapeToSchema, tupleLength } from './shape-to-schema.js';
 import { type Field, listsByName, type ObjectModel, type Shape, someShape } from './shape.js';

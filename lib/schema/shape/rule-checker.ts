@@ -5,9 +5,9 @@ import {
   type ValidatorConstraintInterface,
 } from 'class-validator';
 import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
-import { isThenable } from '../../protocol/maybe-promise.js';
-import type { Findings } from '../findings.js';
+import { isThenable } from '../../utils/maybe-promise.js';
 import { type Bind, literal, unrolled } from '../unrolled.js';
+import type { Findings } from '../validation-issues.js';
 import { type Field, type ObjectModel, type Rule, type Shape, someShape } from './shape.js';
 
 /** Calls class-validator's own rule functions on a built value, from a plan made once for each class. */

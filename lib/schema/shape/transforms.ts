@@ -1,8 +1,8 @@
 import { HttpException } from '@nestjs/common';
 import { TransformationType } from 'class-transformer';
 import { McpException, ToolCallException } from '../../protocol/exceptions.js';
-import type { JsonObject } from '../../protocol/json.js';
-import type { Findings } from '../findings.js';
+import type { JsonObject } from '../../utils/json.js';
+import type { Findings } from '../validation-issues.js';
 import type { Direction, Field, ObjectModel, TransformFn } from './shape.js';
 
 const NO_OPTIONS = Object.freeze({});

@@ -1,0 +1,98 @@
+import type { Exchange } from '../context/exchange.js';
+import type { McpCaller } from '../options/module-options.js';
+import type { Settings } from '../options/settings.js';
+import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
+import type { CacheScope } from '../protocol/wire-types.js';
+import { digest } from '../utils/digest.js';
+import type { JsonObject } from '../utils/json.js';
+import { logger } from '../utils/logging.js';
+import { after, type MaybePromise } from '../utils/maybe-promise.js';
+import type { Definition } from './definition.js';
+
+export const ANONYMOUS = '';
+export const CREDENTIAL_HEADER: RegExp =
+  /auth|cookie|token|key|secret|passw|jwt|credential|signature|assertion|session/;
+const USER_KEYS = ['id', 'sub', 'userId'] as const;
+
+/** A string, a number, or an object with a text form of its own, such as an ObjectId. */
+function idText(id: unknown): string | undefined {
+  if (id == null || typeof id === 'boolean' || typeof id === 'function' || Number.isNaN(id)) return undefined;
+  const text = Buffer.isBuffer(id) ? id.toString('hex') : typeof id.toString === 'function' ? String(id) : '';
+  return text === '' || text.startsWith('[object ') ? undefined : text;
+}
+
+function unidentified(problem: string): never {
+  logger.error(problem);
+  throw internalError(problem);
+}
+
+/** Who a caller is, and which definitions they may see and use. */
+export class Access {
+  /** A global guard may know callers by something that the module cannot recognize. */
+  hasGlobalGuards = false;
+
+  constructor(private readonly settings: Settings) {}
+
+  /** The owner of sessions, request states, continuations and tasks. Two users never share one. */
+  principalOf({ request, auth }: Pick<Exchange, 'request' | 'auth'>): string {
+    if (this.settings.principal) {
+      const given = this.settings.principal(request);
+      return given == null || given === ''
+        ? ANONYMOUS
+        : (idText(given) ?? unidentified('The principal option must return a string or a number'));
+    }
+    if (auth?.subject) return `token:${JSON.stringify([auth.issuer, auth.subject])}`;
+    const { user, headers } = request;
+    if (user) {
+      const id =
+        typeof user === 'object'
+          ? USER_KEYS.map((key) => idText((user as JsonObject)[key])).find(Boolean)
+          : idText(user);
+      return `user:${id ?? unidentified('request.user has no id, sub or userId; set the principal option of McpModule to say what identifies a user')}`;
+    }
+    return headers.authorization ? `credential:${digest(headers.authorization)}` : ANONYMOUS;
+  }
+
+  /** `undefined` if every caller sees everything. */
+  visibilityFor(exchange: Exchange): ((definition: Definition) => MaybePromise<boolean>) | undefined {
+    const { filter } = this.settings;
+    if (!filter) return undefined;
+    let principal: string | undefined;
+    const identify = (): string => (principal ??= this.principalOf(exchange));
+    const caller: McpCaller = {
+      auth: exchange.auth,
+      request: exchange.request,
+      get principal() {
+        return identify() || undefined;
+      },
+    };
+    return (definition) => filter(definition.info, caller);
+  }
+
+  /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `Admission` decides. */
+  visible<Found extends Definition>(
+    definition: Found | undefined,
+    exchange: Exchange,
+  ): MaybePromise<Found | undefined> {
+    const isVisible = definition && !exchange.endpoint?.isDeferred && this.visibilityFor(exchange);
+    return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
+  }
+
+  requireScopes({ info: { scopes } }: Definition, { auth }: Exchange): void {
+    if (scopes.every((scope) => auth?.scopes.includes(scope))) return;
+    throw new InsufficientScopeError([
+      ...new Set([...(this.settings.auth?.requiredScopes ?? []), ...scopes]),
+    ]);
+  }
+
+  cacheScopeFor({ request, auth }: Exchange, isFiltered: boolean): CacheScope {
+    if (this.settings.cacheScope) return this.settings.cacheScope;
+    const isKnown = auth ?? request.user ?? this.settings.principal;
+    return isFiltered ||
+      isKnown ||
+      this.hasGlobalGuards ||
+      Object.keys(request.headers).some((name) => name !== 'mcp-session-id' && CREDENTIAL_HEADER.test(name))
+      ? 'private'
+      : 'public';
+  }
+}

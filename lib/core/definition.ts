@@ -1,0 +1,57 @@
+import type {
+  PromptOptions,
+  ResourceOptions,
+  ResourceTemplateOptions,
+  ToolOptions,
+} from '../decorators/definition-options.js';
+import type { HeaderParam } from '../eras/stateless/header-params.js';
+import type { McpDefinition } from '../options/module-options.js';
+import type { OutputSchema } from '../results/output-schema.js';
+import type { Invoker } from './invoker.js';
+import type { UriTemplate } from './uri-template/uri-template.js';
+
+interface Compiled<Kind, Options> {
+  readonly kind: Kind;
+  /** What clients address it by: its name, URI or template. */
+  readonly key: string;
+  readonly info: McpDefinition;
+  readonly options: Options;
+  readonly invoker: Invoker;
+  /** Whether running its last round twice does no harm. */
+  readonly isRepeatable: boolean;
+}
+
+interface Completable {
+  readonly argumentNames: readonly string[];
+  /** By argument. */
+  readonly completers: Map<string, Invoker>;
+}
+
+export interface TaskPlan {
+  readonly isRequired: boolean;
+  readonly isManual: boolean;
+}
+
+export interface ToolDefinition extends Compiled<'tool', ToolOptions> {
+  readonly output: OutputSchema | undefined;
+  readonly headerParams: readonly HeaderParam[];
+  readonly task: TaskPlan | undefined;
+}
+
+export interface PromptDefinition extends Compiled<'prompt', PromptOptions>, Completable {}
+
+export type ResourceDefinition = Compiled<'resource', ResourceOptions>;
+
+export interface TemplateDefinition
+  extends Compiled<'resourceTemplate', ResourceTemplateOptions>, Completable {
+  readonly template: UriTemplate;
+}
+
+export interface Definitions {
+  tool: ToolDefinition;
+  prompt: PromptDefinition;
+  resource: ResourceDefinition;
+  resourceTemplate: TemplateDefinition;
+}
+
+export type Definition = Definitions[keyof Definitions];

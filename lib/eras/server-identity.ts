@@ -1,0 +1,38 @@
+import type { Settings } from '../options/settings.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
+import type { Revision } from '../protocol/revisions.js';
+import type { Implementation } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
+
+export function serverInfoOf(
+  { serverName, serverVersion, title, icons, websiteUrl }: Settings,
+  revision: Revision,
+): Implementation {
+  return {
+    name: serverName,
+    version: serverVersion,
+    ...(revision.titles && { title }),
+    ...(revision.icons && { icons, websiteUrl }),
+  };
+}
+
+export function unsupportedVersion(
+  requested: string,
+  { protocolVersions: supported }: Settings,
+): ProtocolError {
+  const message = `Unsupported protocol version for this request. The server supports ${supported.join(', ')}; those before 2026-07-28 start with initialize`;
+  return new ProtocolError(McpErrorCode.UnsupportedProtocolVersion, message, 400, {
+    supported,
+    requested: requested.slice(0, 100),
+  });
+}
+
+/** Declared whether or not the server has any today, since `McpRegistry` may add some. */
+export const SERVER_CAPABILITIES: JsonObject = {
+  tools: { listChanged: true },
+  prompts: { listChanged: true },
+  resources: { listChanged: true, subscribe: true },
+  completions: {},
+  logging: {},
+};

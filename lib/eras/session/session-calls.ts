@@ -1,0 +1,52 @@
+import type { Call } from '../../context/call.js';
+import { CallCancelledException } from '../../protocol/exceptions.js';
+import type { Bus, BusEvent } from '../../store/bus.js';
+import type { BusySessions } from '../../store/store.contract.js';
+import { Roster } from '../../utils/active-set.js';
+
+interface CancelOrder {
+  readonly sessionId: string;
+  readonly requestId: string;
+}
+
+/** The calls that sessions have running in this process. */
+export class SessionCalls implements BusySessions {
+  /** Not by request id: some clients use one id for all their requests. */
+  private readonly bySession = new Map<string, Roster<{ requestId: string; call: Call }>>();
+  private readonly cancelled: BusEvent<CancelOrder>;
+
+  constructor(bus: Bus) {
+    this.cancelled = bus.define('call-cancelled', (order: CancelOrder) => void this.cancelHere(order));
+  }
+
+  has(sessionId: string): boolean {
+    return !!this.bySession.get(sessionId)?.size;
+  }
+
+  /** It also forgets the sessions that have no call left, so it must be asked at intervals. */
+  keys(): Iterable<string> {
+    for (const [sessionId, calls] of this.bySession) if (calls.size === 0) this.bySession.delete(sessionId);
+    return this.bySession.keys();
+  }
+
+  track(sessionId: string, requestId: string, call: Call): () => void {
+    let calls = this.bySession.get(sessionId);
+    if (!calls) this.bySession.set(sessionId, (calls = new Roster()));
+    return calls.add({ requestId, call });
+  }
+
+  async cancel(order: CancelOrder): Promise<void> {
+    if (!this.cancelHere(order)) await this.cancelled.broadcast(order);
+  }
+
+  abortAll(sessionId: string, reason: Error): void {
+    for (const { call } of this.bySession.get(sessionId)?.members() ?? []) call.abort(reason);
+  }
+
+  private cancelHere({ sessionId, requestId }: CancelOrder): boolean {
+    const running = this.bySession.get(sessionId)?.members() ?? [];
+    const named = running.filter((entry) => entry.requestId === requestId);
+    for (const { call } of named) call.abort(new CallCancelledException('The client cancelled the call'));
+    return named.length > 0;
+  }
+}

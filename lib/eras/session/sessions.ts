@@ -1,0 +1,125 @@
+import type { Delivery } from '../../core/client-request.js';
+import type { Hub } from '../../core/subscriptions.js';
+import type { Settings } from '../../options/settings.js';
+import { LIMITS } from '../../protocol/limits.js';
+import { invalidParams, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
+import type { McpLogLevel } from '../../protocol/wire-types.js';
+import type { Bus, BusEvent } from '../../store/bus.js';
+import type { ServerStore, SessionRecord } from '../../store/store.contract.js';
+import type { MaybePromise } from '../../utils/maybe-promise.js';
+import { SessionCalls } from './session-calls.js';
+import { SessionStreams } from './session-streams.js';
+
+const BUSY_RENEWAL_PERIOD = 1000;
+const LONGEST_STREAM_RENEWAL_PERIOD = 60_000;
+
+/** The life of sessions: in the store for HTTP, on the link for stdio. */
+export class Sessions {
+  readonly calls: SessionCalls;
+  readonly streams: SessionStreams;
+  /** Told of a session that the store no longer has. */
+  onLost: (sessionId: string) => void = () => {};
+  private readonly ended: BusEvent<{ sessionId: string; abortsCalls: boolean }>;
+  private readonly linked = new Set<string>();
+  private readonly timers: NodeJS.Timeout[];
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly store: ServerStore,
+    bus: Bus,
+    hub: Hub,
+  ) {
+    this.calls = new SessionCalls(bus);
+    this.streams = new SessionStreams(hub, bus);
+    this.ended = bus.define('session-ended', ({ sessionId, abortsCalls }) => {
+      this.streams.end(sessionId);
+      if (abortsCalls) this.calls.abortAll(sessionId, invalidRequest('The session has ended', 404));
+    });
+    // A running call or an open stream keeps a session from being idle.
+    const period = Math.min(
+      settings.sessionIdleTimeout > 0 ? settings.sessionIdleTimeout / 3 : Infinity,
+      LONGEST_STREAM_RENEWAL_PERIOD,
+    );
+    const busyFor = bus.isShared ? 2 * BUSY_RENEWAL_PERIOD : 0;
+    this.timers = [
+      setInterval(
+        () => this.renew([...this.calls.keys()], busyFor),
+        Math.min(period, BUSY_RENEWAL_PERIOD),
+      ).unref(),
+      setInterval(() => this.renew(this.streams.sessionIds(), 0), period).unref(),
+    ];
+  }
+
+  /** On a link it waits for nothing, so that no reply overtakes that to `initialize`. */
+  start(session: SessionRecord, { link }: Delivery): MaybePromise<void> {
+    if (!link) return this.create(session);
+    if (link.session) this.streams.end(link.session.id);
+    link.session = session;
+    this.linked.add(session.id);
+    // A refusal means that the server is closing, and the link with it.
+    void this.streams
+      .open(session.id, link)
+      .catch(() => {})
+      .finally(() => this.linked.delete(session.id));
+  }
+
+  async end(sessionId: string): Promise<void> {
+    await this.store.deleteSession(sessionId);
+    await this.ended.broadcast({ sessionId, abortsCalls: true });
+  }
+
+  /** Resolves when the stream ends. `onOpen` runs once it is ready for notifications. */
+  listen(sessionId: string, delivery: Delivery, onOpen: () => void): Promise<void> {
+    return this.streams.open(sessionId, delivery, async () => {
+      for (const uri of await this.store.listSubscriptions(sessionId))
+        this.streams.applyChange({ sessionId, uri, isOn: true });
+      onOpen();
+    });
+  }
+
+  async setLogLevel(sessionId: string, level: McpLogLevel, { link }: Delivery): Promise<void> {
+    if (link) link.session!.logLevel = level;
+    else await this.store.setLogLevel(sessionId, level);
+  }
+
+  async setSubscription(sessionId: string, uri: string, isOn: boolean, { link }: Delivery): Promise<void> {
+    const limit = LIMITS.subscriptionsPerClient;
+    if (
+      isOn &&
+      !(link
+        ? this.streams.countSubscriptions(sessionId) < limit
+        : await this.store.addSubscription(sessionId, uri, limit))
+    ) {
+      throw invalidParams(`Too many subscriptions: the limit is ${limit}`);
+    }
+    if (link) return this.streams.applyChange({ sessionId, uri, isOn });
+    if (!isOn) await this.store.removeSubscription(sessionId, uri);
+    await this.streams.subscriptionChanged.broadcast({ sessionId, uri, isOn });
+  }
+
+  close(): void {
+    this.timers.forEach(clearInterval);
+  }
+
+  private async create(session: SessionRecord): Promise<void> {
+    const { created, evicted } = await this.store.createSession(session, this.calls);
+    if (!created)
+      throw unavailable(`All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`);
+    if (evicted !== undefined) await this.ended.broadcast({ sessionId: evicted, abortsCalls: false });
+  }
+
+  private renew(sessionIds: string[], busyFor: number): void {
+    const stored = sessionIds.filter((id) => !this.linked.has(id));
+    if (stored.length === 0) return;
+    this.store.renewSessions(stored, busyFor).then(
+      (gone) => {
+        for (const id of gone) {
+          this.streams.end(id);
+          this.onLost(id);
+        }
+      },
+      // The store is down, which requests report. The next period tries again.
+      () => {},
+    );
+  }
+}

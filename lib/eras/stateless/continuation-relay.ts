@@ -1,0 +1,157 @@
+import { Call } from '../../context/call.js';
+import type { Client } from '../../context/exchange.js';
+import type { CallRunner } from '../../core/call-executor.js';
+import { toWireError } from '../../core/reply.js';
+import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
+import { CallCancelledException } from '../../protocol/exceptions.js';
+import type { WireError } from '../../protocol/messages.js';
+import { internalError, invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
+import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
+import type { MethodResult } from '../../protocol/wire-types.js';
+import { concludeFailure } from '../../results/error-results.js';
+import type { Bus, BusEvent } from '../../store/bus.js';
+import { randomId } from '../../utils/digest.js';
+import type { JsonObject } from '../../utils/json.js';
+
+const CHECK_PERIOD = 1000;
+const LONGEST_SILENCE = 10_000;
+
+type Outcome = MethodResult | Suspension;
+
+interface ForwardedRound {
+  readonly id: string;
+  readonly ticket: ContinuationTicket;
+  readonly responses: JsonObject;
+  readonly client: Omit<Client, 'exchange' | 'revision'>;
+  readonly version: ProtocolVersion;
+  readonly source: string;
+}
+
+/** From the owner. With nothing but the id, it says that the round goes on. */
+interface Report {
+  readonly id: string;
+  readonly message?: string;
+  readonly outcome?: Outcome;
+  readonly error?: WireError & { status?: number };
+}
+
+const ownerLost = (): ProtocolError =>
+  internalError('The instance that held this call has stopped or cannot be reached. Start the call again.');
+
+/** Takes a round of a continuation to the instance where the method is suspended. */
+export class ContinuationRelay {
+  private readonly awaited = new Map<string, (report: Report) => void>();
+  private readonly served = new Map<string, Call>();
+  private readonly forwarded: BusEvent<ForwardedRound>;
+  private readonly checked: BusEvent<{ id: string; isCancelled?: boolean }>;
+  private readonly reported: BusEvent<Report>;
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly continuations: Continuations,
+    private readonly runner: CallRunner,
+  ) {
+    this.forwarded = bus.define(
+      'round-forwarded',
+      (round: ForwardedRound, sender) => void this.serve(round, sender),
+    );
+    this.reported = bus.define('round-reported', (report: Report) => this.awaited.get(report.id)?.(report));
+    this.checked = bus.define('round-checked', ({ id, isCancelled }, sender) => {
+      if (isCancelled)
+        this.served.get(id)?.abort(new CallCancelledException('The client cancelled the call'));
+      else if (this.served.has(id)) void this.report(sender, { id });
+    });
+  }
+
+  resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
+    if (ticket.owner === this.bus.instanceId) return this.continuations.resume(ticket, round, responses);
+    if (this.bus.isShared) return this.forward(ticket, round, responses);
+    throw invalidParams(
+      "This call is suspended on another instance, or that instance has restarted. mrtrMode 'continuation' needs sticky routing or a shared store.",
+    );
+  }
+
+  private async forward(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
+    const id = randomId();
+    const { exchange, revision, info, capabilities, sessionId, logLevel, meta } = round.client;
+    let watch: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        let heardAt = Date.now();
+        const requireOwner = (isListening: boolean): unknown => isListening || reject(ownerLost());
+        this.awaited.set(id, ({ message, outcome, error }) => {
+          heardAt = Date.now();
+          if (message) exchange.channel.send(message);
+          if (outcome) resolve(outcome);
+          if (error) reject(new ProtocolError(error.code, error.message, error.status, error.data));
+        });
+        const client = { info, capabilities, sessionId, logLevel, meta };
+        this.forwarded
+          .sendTo(ticket.owner, {
+            id,
+            ticket,
+            responses,
+            client,
+            version: revision.version,
+            source: exchange.source,
+          })
+          .then(requireOwner, reject);
+        // An outage of the store is not yet the end of the round: only silence is.
+        watch = setInterval(() => {
+          if (Date.now() - heardAt > LONGEST_SILENCE) reject(ownerLost());
+          else this.checked.sendTo(ticket.owner, { id }).then(requireOwner, () => {});
+        }, CHECK_PERIOD).unref();
+        round.onAbort((reason) => {
+          this.checked.sendTo(ticket.owner, { id, isCancelled: true }).catch(() => {});
+          reject(reason);
+        });
+      });
+    } finally {
+      clearInterval(watch);
+      this.awaited.delete(id);
+    }
+  }
+
+  private async serve(forwarded: ForwardedRound, sender: string): Promise<void> {
+    const { id } = forwarded;
+    try {
+      await this.report(sender, {
+        id,
+        outcome: await this.runRound(forwarded, (message) => void this.report(sender, { id, message })),
+      });
+    } catch (error) {
+      if (error instanceof CallCancelledException) return;
+      const status = error instanceof ProtocolError ? error.status : undefined;
+      await this.report(sender, { id, error: { ...toWireError(error, 'a forwarded round'), status } });
+    } finally {
+      this.served.delete(id);
+    }
+  }
+
+  private async runRound(
+    { id, ticket, responses, client, version, source }: ForwardedRound,
+    send: (message: string) => void,
+  ): Promise<Outcome> {
+    const { kind, name, args, client: earlier } = this.continuations.callOf(ticket);
+    // The request and its token stay those of the last round here, so that no credential crosses the store.
+    const { request, auth } = earlier.exchange;
+    const channel = { canStream: true, isClosed: false, send, onClose() {} };
+    const round = new Call(
+      { ...client, revision: revisionOf(version), exchange: { source, channel, request, auth } },
+      kind,
+      name,
+      args,
+    );
+    this.served.set(id, round);
+    return this.runner.supervise<Outcome>(round, {
+      work: () => this.continuations.resume(ticket, round, responses),
+      conclude: (error) =>
+        concludeFailure(error, round, (JSON.parse(source) as { params: { uri?: string } }).params.uri),
+    });
+  }
+
+  /** A report that is lost ends the round by silence. */
+  private async report(to: string, report: Report): Promise<void> {
+    await this.reported.sendTo(to, report).catch(() => {});
+  }
+}

@@ -1,0 +1,101 @@
+import type { Memory } from '../../interactions/base.conversation.js';
+import type { Settings } from '../../options/settings.js';
+import { internalError, unavailable } from '../../protocol/protocol-errors.js';
+import type { StoredState, TaskBackend } from '../../store/task-runner.contract.js';
+import { randomId } from '../../utils/digest.js';
+import { logFailure } from '../../utils/logging.js';
+import type { TaskOrder } from './task-payload.js';
+import { awaitsWorker, TASK_FORMAT, type TaskOwner, type TaskState } from './task-state.js';
+
+const REQUEUE_AFTER = 5000;
+
+/** Returns the next state, or `undefined` to leave the task as it is. It may run more than once. */
+export type Transition = (task: TaskState) => TaskState | undefined;
+
+function open<Record>(json: string): Record {
+  const record = JSON.parse(json) as Record & { v: number };
+  if (record.v !== TASK_FORMAT) throw unavailable('A newer release stored this task');
+  return record;
+}
+
+const stored = (task: TaskState, revision: number): StoredState => ({
+  revision,
+  expiresAt: task.expiresAt,
+  json: JSON.stringify(task),
+});
+
+/** Reads tasks and changes them, safely against other instances. A task that awaits a worker is queued. */
+export class TaskRecords {
+  constructor(
+    private readonly settings: Settings,
+    private readonly backend: TaskBackend,
+  ) {}
+
+  async create(tool: string, owner: TaskOwner, order: string, memory: Memory): Promise<TaskState> {
+    const { taskTtl, maxTasks } = this.settings;
+    const now = Date.now();
+    const task: TaskState = {
+      v: TASK_FORMAT,
+      taskId: randomId(),
+      tool,
+      ...owner,
+      createdAt: now,
+      updatedAt: now,
+      expiresAt: now + taskTtl,
+      status: 'working',
+      run: 0,
+      restarts: 0,
+      memory: { ...memory, callId: memory.callId ?? randomId() },
+    };
+    if (!(await this.backend.create(task.taskId, order, stored(task, 0), maxTasks)))
+      throw internalError(`Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`);
+    await this.enqueue(task);
+    return task;
+  }
+
+  async read(taskId: string): Promise<TaskState | undefined> {
+    const state = await this.backend.readState(taskId);
+    return state && open<TaskState>(state.json);
+  }
+
+  async readOrder(taskId: string): Promise<TaskOrder | undefined> {
+    const order = await this.backend.readOrder(taskId);
+    return order === undefined ? undefined : open<TaskOrder>(order);
+  }
+
+  /** Returns the task as it then stands. */
+  async update(taskId: string, transition: Transition): Promise<TaskState | undefined> {
+    for (;;) {
+      const state = await this.backend.readState(taskId);
+      if (!state) return undefined;
+      const task = open<TaskState>(state.json);
+      const changed = transition(task);
+      if (!changed) return task;
+      const now = Date.now();
+      const next = {
+        ...changed,
+        updatedAt: now,
+        expiresAt: Math.max(now + this.settings.taskTtl, task.expiresAt),
+      };
+      if (!(await this.backend.replace(taskId, stored(next, state.revision + 1)))) continue;
+      if (awaitsWorker(next)) await this.enqueue(next);
+      return next;
+    }
+  }
+
+  /** Keeps a task that a client waits for in the queue, which it may have missed if an instance died at the wrong moment. */
+  async tend(task: TaskState): Promise<void> {
+    if (task.status !== 'working' || !this.settings.tasks?.isShared) return;
+    const waited = Date.now() - task.updatedAt;
+    if (awaitsWorker(task) && waited > this.settings.taskTtl / 2)
+      await this.update(task.taskId, (found) => (awaitsWorker(found) ? found : undefined));
+    else if (waited > REQUEUE_AFTER) await this.enqueue(task);
+  }
+
+  /** The task is stored whatever becomes of this, and `tend` queues it again. */
+  private async enqueue(task: TaskState): Promise<void> {
+    await this.backend
+      .enqueue({ taskId: task.taskId, run: task.run })
+      .catch((error: unknown) => logFailure('A task was not queued', error));
+  }
+}

@@ -1,0 +1,158 @@
+import type { Definition } from '../../core/definition.js';
+import type { Invoker } from '../../core/invoker.js';
+import { UriTemplate } from '../../core/uri-template/uri-template.js';
+import type { DefinitionOptions, ToolOptions } from '../../decorators/definition-options.js';
+import type { Declaration } from '../../decorators/metadata.js';
+import { readHeaderParams } from '../../eras/stateless/header-params.js';
+import type { Settings } from '../../options/settings.js';
+import { normalizeUri } from '../../protocol/uri.js';
+import type { DefinitionKind } from '../../protocol/wire-types.js';
+import { OutputSchema } from '../../results/output-schema.js';
+import { InputSchema } from '../../schema/input-schema.js';
+import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
+import type { JsonObject } from '../../utils/json.js';
+import type { Enhancers } from '../enhancers.js';
+import type { MethodHost } from '../method-host.js';
+import { MethodInvoker } from '../method-invoker.js';
+import { type BindingKit, bindParameters } from '../parameter-binding.js';
+import { type PlanOptions, planParameters } from '../parameter-plan.js';
+import type { Parameter } from '../parameter.js';
+import { checkOptions, checkTask, checkToolName, checkUri } from './definition-checks.js';
+
+export type InvokerFactory = (options: PlanOptions) => Invoker;
+
+/** What a completion is given. */
+export interface CompletionInput {
+  readonly prefix: string;
+  readonly others: JsonObject;
+}
+
+const NO_ARGUMENTS = InputSchema.fromFields([]);
+
+const argumentNamesOf = ({ input }: Invoker): string[] => Object.keys(input.properties);
+
+/** Turns a declaration into all that serving it needs, or throws every mistake in it. */
+export class DefinitionCompiler {
+  constructor(
+    private readonly settings: Settings,
+    readonly kit: BindingKit,
+    readonly enhancers: Enhancers,
+  ) {}
+
+  compile(
+    declaration: Exclude<Declaration, { kind: 'completion' }>,
+    host: MethodHost,
+    createInvoker: InvokerFactory = (options) =>
+      new MethodInvoker(host, planParameters(host, this.kit, options), this.enhancers),
+  ): Definition {
+    const problems = new ProblemList();
+    const options: DefinitionOptions = checkOptions(declaration.options, this.settings, problems);
+    options.description ??= host.inferred?.spec.description;
+    const name = options.name ?? host.methodName;
+    const plan = (planOptions: PlanOptions): Invoker | undefined =>
+      problems.attempt('', () => createInvoker(planOptions));
+    const finish = (key: string, invoker: Invoker | undefined, own: object): Definition => {
+      problems.throwIfAny();
+      const { kind } = declaration;
+
+      return {
+        kind,
+        key,
+        options,
+        invoker,
+        info: infoOf(kind, name, options, host),
+        isRepeatable: true,
+        ...own,
+      } as Definition;
+    };
+
+    switch (declaration.kind) {
+      case 'tool': {
+        const { inputSchema, outputSchema, annotations } = declaration.options;
+        problems.attempt('', () => checkToolName(name));
+        const planned = plan({ decorator: 'ToolArg', inputSchema });
+        const task = problems.attempt('task', () => checkTask(declaration.options, this.settings));
+        if (task?.isRequired) options.requires = [...(options.requires ?? []), 'tasks'];
+        return finish(name, planned, {
+          task,
+          output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
+          headerParams: planned && problems.attempt('', () => readHeaderParams(planned.input.jsonSchema)),
+          isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),
+        });
+      }
+      case 'prompt': {
+        if (!name.trim()) problems.add('a prompt needs a name');
+        const planned = plan({ decorator: 'PromptArg', inputSchema: declaration.options.inputSchema });
+        return finish(name, planned, {
+          argumentNames: planned && argumentNamesOf(planned),
+          completers: new Map(),
+        });
+      }
+      case 'resource': {
+        problems.attempt('', () => checkUri(declaration.options.uri));
+        const planned = plan({ decorator: 'ResourceArg' });
+        if (planned && argumentNamesOf(planned).length > 0)
+          problems.add('a fixed URI has no variables to bind; use @ResourceTemplate');
+        return finish(normalizeUri(String(declaration.options.uri)), planned, {});
+      }
+      case 'resourceTemplate': {
+        const { uriTemplate } = declaration.options;
+        const template = problems.attempt('', () => new UriTemplate(String(uriTemplate)));
+        const variables = template?.variables ?? [];
+        const argumentNames = variables.map((variable) => variable.name);
+        const planned = plan({ decorator: 'ResourceArg', variables });
+        for (const stray of template && planned
+          ? argumentNamesOf(planned).filter((bound) => !argumentNames.includes(bound))
+          : []) {
+          problems.add(
+            `"${stray}" is not a variable of ${uriTemplate}; its variables are ${argumentNames.join(', ')}`,
+          );
+        }
+        return finish(uriTemplate, planned, { template, argumentNames, completers: new Map() });
+      }
+    }
+  }
+
+  compileCompleter(host: MethodHost): Invoker {
+    const positional: Parameter[] = [
+      { read: ({ values }) => (values as CompletionInput).prefix },
+      { read: ({ values }) => (values as CompletionInput).others },
+    ];
+    const parameters = bindParameters(host, this.kit, ({ declared, nest }) => {
+      if (nest) return undefined;
+      const parameter = declared ? undefined : positional.shift();
+      if (parameter) return parameter;
+      throw new DefinitionError(
+        'a @Complete method takes the typed text, then the other arguments, without decorators',
+      );
+    });
+    return new MethodInvoker(host, { input: NO_ARGUMENTS, parameters }, this.enhancers);
+  }
+}
+
+function outputOf(given: ToolOptions['outputSchema'], { inferred }: MethodHost): OutputSchema | undefined {
+  if (given !== undefined) return given === false ? undefined : OutputSchema.from(given);
+  return inferred?.spec.returns && OutputSchema.fromShape(inferred.shapeOf(inferred.spec.returns, 'output'));
+}
+
+function infoOf(
+  kind: DefinitionKind,
+  name: string,
+  options: ToolOptions & { uri?: string; uriTemplate?: string },
+  host: MethodHost,
+): Definition['info'] {
+  const { title, description, uri, uriTemplate, annotations, scopes = [], meta } = options;
+  return Object.freeze({
+    kind,
+    name,
+    title,
+    description,
+    uri,
+    uriTemplate,
+    annotations,
+    scopes,
+    meta,
+    classRef: host.classRef,
+    handler: host.method,
+  });
+}

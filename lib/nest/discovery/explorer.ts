@@ -1,0 +1,92 @@
+import type { Catalog } from '../../core/catalog.js';
+import type { Definition } from '../../core/definition.js';
+import type { Invoker } from '../../core/invoker.js';
+import type { CompleteOptions, ToolOptions } from '../../decorators/definition-options.js';
+import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
+import { describeHost, type MethodHost } from '../method-host.js';
+import type { RouteTools } from '../routes/route-tools.js';
+import type { DefinitionCompiler } from './definition-compiler.js';
+
+/** Fills a catalog from the app's decorated methods. Any mistake stops the boot, with all the others listed. */
+export async function explore(
+  hosts: readonly MethodHost[],
+  catalog: Catalog,
+  compiler: DefinitionCompiler,
+  routes: RouteTools,
+): Promise<void> {
+  const problems = new ProblemList();
+  const invokers: Invoker[] = [];
+  const completions: [MethodHost, CompleteOptions][] = [];
+  const broken = new Set<unknown>();
+
+  // A route's return type says little of its reply, and its request cannot be replayed.
+  const compileRoute = (given: ToolOptions, host: MethodHost): Definition => {
+    const options = {
+      ...given,
+      outputSchema: given.outputSchema ?? false,
+      mrtrMode: 'continuation',
+      task: undefined,
+    } as const;
+    return compiler.compile({ kind: 'tool', options }, host, () => routes.compile(host, given));
+  };
+
+  for (const host of hosts) {
+    const { declarations, parameters } = host.metadata;
+    if (declarations.length === 0 && parameters.size > 0) {
+      problems.add(
+        `${describeHost(host)}: it has MCP parameters but no @Tool(), @Prompt() or @ResourceTemplate()`,
+      );
+    }
+    await compiler.enhancers.load(host);
+    for (const declaration of declarations) {
+      if (declaration.kind === 'completion') {
+        completions.push([host, declaration.options]);
+        continue;
+      }
+      const isRoute = declaration.kind === 'tool' && routes.isRoute(host);
+      if (isRoute && !routes.areServed) continue;
+      const definition = problems.attempt(describeHost(host), () =>
+        isRoute ? compileRoute(declaration.options, host) : compiler.compile(declaration, host),
+      );
+      if (!definition)
+        broken.add(
+          declaration.kind === 'resourceTemplate'
+            ? declaration.options.uriTemplate
+            : (declaration.options.name ?? host.methodName),
+        );
+      else invokers.push(definition.invoker);
+      if (definition) problems.attempt(describeHost(host), () => catalog.add(definition));
+    }
+  }
+  for (const [host, options] of completions) {
+    if (broken.has('prompt' in options ? options.prompt : options.uriTemplate)) continue;
+    problems.attempt(describeHost(host), () =>
+      invokers.push(attachCompleter(catalog, options, compiler.compileCompleter(host))),
+    );
+  }
+  problems.report('McpModule cannot start');
+  for (const invoker of invokers) await invoker.prepare();
+}
+
+function attachCompleter(catalog: Catalog, options: CompleteOptions, completer: Invoker): Invoker {
+  const { argument } = options;
+  const [kind, key] =
+    'prompt' in options
+      ? (['prompt', options.prompt] as const)
+      : (['resourceTemplate', options.uriTemplate] as const);
+  const target = catalog.get(kind, key);
+  if (!target)
+    throw new DefinitionError(`@Complete names the ${kind} "${key}", which this server does not have`);
+  if (!target.argumentNames.includes(argument)) {
+    throw new DefinitionError(
+      `"${argument}" is not an argument of "${key}"; it has ${target.argumentNames.join(', ') || 'none'}`,
+    );
+  }
+  const twin = target.completers.get(argument);
+  if (twin)
+    throw new DefinitionError(
+      `"${argument}" of "${key}" is already completed by ${describeHost(twin.host)}; remove one`,
+    );
+  target.completers.set(argument, completer);
+  return completer;
+}

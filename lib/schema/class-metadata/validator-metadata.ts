@@ -1,0 +1,55 @@
+import type { Type } from '@nestjs/common';
+import { getMetadataStorage } from 'class-validator';
+import type { RuleSelection } from '../dto/input-policy.js';
+import { isCondition } from '../dto/rule-meanings.js';
+import type { Rule } from '../shape/shape.js';
+import { lineageOf } from './transformer-metadata.js';
+
+/** By prototype, as class-validator inherits: a class decorator may have replaced a base's constructor. */
+function ownersOf(dto: Type): Function[] {
+  const owners: Function[] = [dto];
+  for (let prototype: object | null = dto.prototype; prototype; prototype = Object.getPrototypeOf(prototype))
+    owners.unshift(prototype.constructor);
+  return [...owners, ...lineageOf(dto)];
+}
+
+function rulesByClass(): Map<Function, Rule[]> {
+  return (getMetadataStorage() as unknown as { validationMetadatas: Map<Function, Rule[]> })
+    .validationMetadatas;
+}
+
+/** The rules that `validate` would apply, by property, those of base classes first. */
+export function readRules(
+  dto: Type,
+  { always = false, strictGroups = false, groups }: RuleSelection = {},
+): Map<string, Rule[]> {
+  const lineage = ownersOf(dto);
+  const storage = getMetadataStorage();
+  // The lookup goes through every class of the app, so it is shown only these.
+  const all = rulesByClass();
+  const value = new Map(lineage.map((owner) => [owner, all.get(owner) ?? []]));
+  const narrowed = Object.create(storage, { validationMetadatas: { value } }) as typeof storage;
+  const rules = narrowed.getTargetValidationMetadatas(dto, '', always, strictGroups, groups);
+  const grouped = new Map<string, Rule[]>();
+  for (const rule of rules.toSorted(
+    (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),
+  )) {
+    grouped.set(rule.propertyName, [...(grouped.get(rule.propertyName) ?? []), rule]);
+  }
+  return grouped;
+}
+
+/** Mapped types copy their source's rules into plain objects, where a decorator makes an instance. */
+const isCopied = (rule: Rule): boolean => rule.constructor.name === 'Object';
+
+/** Whether `PartialType` made the property optional, also if another mapped type has copied it since. */
+export function isMadePartial(rules: readonly Rule[]): boolean {
+  const conditions = rules.filter(isCondition);
+  const isSource = ([owner, own]: [Function, Rule[]]): boolean =>
+    owner.name?.startsWith('Partial') &&
+    own.some(isCopied) &&
+    own.some(
+      (rule) => !isCopied(rule) && conditions.some(({ constraints }) => constraints === rule.constraints),
+    );
+  return conditions.length > 0 && rules.some(isCopied) && [...rulesByClass()].some(isSource);
+}

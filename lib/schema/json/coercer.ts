@@ -1,0 +1,159 @@
+import { getOwn, type JsonObject, mapItems, mapValues, quote } from '../../utils/json.js';
+import { Findings } from '../validation-issues.js';
+import { closestBranches, couldBe } from './branches.js';
+import { parseLossless } from './lossless.js';
+import { describeTypes, type SchemaNode, TYPE, typeOf } from './schema-node.js';
+import { compileSettledTest } from './settled.js';
+
+export interface ConformMode {
+  /** Read a string as the JSON of the declared type, and an empty one as absent. */
+  readonly parsesStrings: boolean;
+  /** Read `null` in an optional field as absent. */
+  readonly dropsNulls: boolean;
+  readonly stripsUnknown: boolean;
+  /** Leave presence and choices to whoever gets the value. */
+  readonly checksTypesOnly?: boolean;
+}
+
+/** For a URI's variables and a form's fields, which may all be strings, and more than the method binds. */
+export const FROM_TEXT: ConformMode = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
+
+/**
+ * One pass that converts a value towards its schema and notes where its structure still differs.
+ * It never throws and never changes its input: what needs no change is shared, the rest is copied.
+ */
+export class Conformer {
+  readonly findings = new Findings();
+
+  constructor(private readonly mode: ConformMode) {}
+
+  conform(node: SchemaNode, given: unknown): unknown {
+    let value = given;
+    let type = typeOf(value);
+    if (!(node.types & type)) {
+      value =
+        type === TYPE.string && this.mode.parsesStrings
+          ? parseLossless(given as string, node.types)
+          : undefined;
+      if (value === undefined) return this.contradict(node, given);
+      type = typeOf(value);
+    }
+    if (node.branches) return this.conformUnion(node.branches, value);
+    if (type === TYPE.object) return this.conformObject(node, value as JsonObject);
+    if (type === TYPE.array) return mapItems(value as unknown[], this.conformItem, node);
+    if (node.choices && !node.choices.has(value)) this.refuseChoice([...node.choices]);
+    else if (type === TYPE.integer && !Number.isSafeInteger(value) && !(node.types & TYPE.fraction)) {
+      this.findings.add(
+        'constraint',
+        () => `must be within ±${Number.MAX_SAFE_INTEGER}, where integers are exact`,
+      );
+    }
+    return value;
+  }
+
+  private contradict(node: SchemaNode, value: unknown): unknown {
+    const received = typeof value === 'string' ? `the string ${quote(value)}` : describeTypes(typeOf(value));
+    this.findings.add(
+      'type',
+      () => `expected ${describeExpectation(node)}, received ${received || 'a number out of range'}`,
+    );
+    return value;
+  }
+
+  private refuseChoice(choices: unknown[]): void {
+    if (this.mode.checksTypesOnly) return;
+    this.findings.add('constraint', () => `must be one of ${listChoices(choices)}`);
+  }
+
+  private conformObject(node: SchemaNode, value: JsonObject): JsonObject {
+    if ((node.isSettled ??= compileSettledTest(node))(value)) return value;
+    const result = mapValues(value, this.conformProperty, node);
+    for (const name of this.mode.checksTypesOnly ? [] : node.required) {
+      if (Object.hasOwn(result, name)) continue;
+      const property = node.properties?.get(name);
+      this.findings.add(
+        'missing',
+        () => `is required${property ? ` (${describeExpectation(property)})` : ''}`,
+        name,
+      );
+    }
+    return result;
+  }
+
+  private readonly conformProperty = (value: unknown, key: string, parent: SchemaNode): unknown => {
+    const node =
+      parent.properties?.get(key) ??
+      parent.patterns.find(([pattern]) => pattern.test(key))?.[1] ??
+      parent.additional;
+    if (node === true || value === undefined) return value;
+    if (node === false) return this.dropUnknown(parent, key);
+    const isBlank =
+      value === null
+        ? this.mode.dropsNulls && !(node.types & TYPE.null)
+        : value === '' && this.mode.parsesStrings && !(node.types & TYPE.string);
+    if (isBlank && node.isInUpdate) return this.refuseBlank(value, key);
+    if (isBlank && parent.properties?.has(key) && !parent.required.includes(key)) return undefined;
+    return this.conformChild(node, value, key);
+  };
+
+  private readonly conformItem = (item: unknown, index: number, parent: SchemaNode): unknown => {
+    const node = index < parent.prefixItems.length ? parent.prefixItems[index] : parent.items;
+    return node ? this.conformChild(node, item, index) : item;
+  };
+
+  private conformChild(node: SchemaNode, value: unknown, key: string | number): unknown {
+    const mark = this.findings.issues.length;
+    const result = this.conform(node, value);
+    if (this.findings.issues.length > mark) this.findings.nest(mark, key);
+    return result;
+  }
+
+  /** It may mean "clear it", and then dropping it would report a change that was not made. */
+  private refuseBlank(value: unknown, key: string): unknown {
+    const word = (): string =>
+      `cannot be ${JSON.stringify(value)}, because it is not nullable and so cannot be cleared; leave it out to keep its value`;
+    this.findings.add('blank', word, key);
+    return undefined;
+  }
+
+  private dropUnknown(parent: SchemaNode, key: string): undefined {
+    if (this.mode.stripsUnknown) return undefined;
+    const valid = (): string => [...(parent.properties?.keys() ?? [])].join(', ') || '(none)';
+    this.findings.add('unknown', () => `is not known; the valid keys are ${valid()}`, key);
+    return undefined;
+  }
+
+  private conformUnion(branches: readonly SchemaNode[], value: unknown): unknown {
+    const { stripsUnknown } = this.mode;
+    const typed = branches.filter((branch) => branch.types & typeOf(value));
+    if (typed.length === 1) return this.conform(typed[0]!, value);
+    const possible = typed.filter((branch) => couldBe(branch, value, stripsUnknown));
+    if (possible.length === 1) return this.conform(possible[0]!, value);
+    // With several left, the validator decides. Only stripping has to pick one here.
+    if (possible.length > 1)
+      return stripsUnknown ? this.conform(closestBranches(possible, value)[0]!, value) : value;
+    const closest = closestBranches(typed, value);
+    if (closest.length === 1) return this.conform(closest[0]!, value);
+    if (typed.every((branch) => branch.choices))
+      this.refuseChoice(typed.flatMap((branch) => [...branch.choices!]));
+    else if (!this.mode.checksTypesOnly)
+      this.findings.add('constraint', () => describeForms(typed, value as JsonObject));
+    return value;
+  }
+}
+
+function listChoices(choices: unknown[]): string {
+  return choices.map((choice) => JSON.stringify(choice)).join(', ');
+}
+
+function describeExpectation(node: SchemaNode): string {
+  return node.choices ? `one of ${listChoices([...node.choices])}` : describeTypes(node.types);
+}
+
+function describeForms(branches: readonly SchemaNode[], value: JsonObject): string {
+  const tag = [...(branches[0]?.properties?.keys() ?? [])].find((name) =>
+    branches.every(({ properties }) => properties?.get(name)?.choices?.has(getOwn(value, name)) === false),
+  );
+  if (tag === undefined) return 'matches none of the allowed forms';
+  return `${tag} must be one of ${listChoices(branches.flatMap(({ properties }) => [...properties!.get(tag)!.choices!]))}`;
+}

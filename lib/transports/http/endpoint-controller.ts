@@ -1,0 +1,35 @@
+import { All, Controller, Inject, Req, Res, type Type, VERSION_NEUTRAL } from '@nestjs/common';
+import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
+import type { McpModuleExtras } from '../../options/module-options.js';
+import type { GatedRequest } from './gate.js';
+import { HttpEndpoint } from './http-endpoint.js';
+
+/** An ordinary controller, so that the app's middleware, guards and interceptors see the endpoint as any route. */
+export function createEndpointController(
+  path: string,
+  decorators: NonNullable<McpModuleExtras['endpointDecorators']>,
+): Type {
+  @Controller({ path, version: VERSION_NEUTRAL })
+  class McpController {
+    constructor(@Inject(HttpEndpoint) private readonly endpoint: HttpEndpoint) {}
+
+    @All()
+    handle(@Req() request: GatedRequest & { method: string }, @Res() response: unknown): object | undefined {
+      this.endpoint.serve(request, response, hasInterceptors);
+      // Nest ignores it, but a global interceptor may read it. A cache would keep that of a GET.
+      return request.method === 'GET' ? undefined : {};
+    }
+  }
+
+  Reflect.defineMetadata('swagger/apiExcludeController', [true], McpController);
+  const handler = McpController.prototype.handle;
+  const known = Reflect.getOwnMetadataKeys(McpController);
+  for (const decorate of decorators) (decorate as ClassDecorator)(McpController);
+  // Some guards look only at the handler. Enhancers are not copied, since they would run twice.
+  for (const key of Reflect.getOwnMetadataKeys(McpController)) {
+    if (!known.includes(key) && !/^__\w+__$/.test(String(key)))
+      Reflect.defineMetadata(key, Reflect.getOwnMetadata(key, McpController), handler);
+  }
+  const hasInterceptors = Reflect.hasMetadata(INTERCEPTORS_METADATA, McpController);
+  return McpController;
+}

@@ -1,0 +1,93 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Reply } from '../../core/client-request.js';
+import { errorReply } from '../../core/reply.js';
+import type { McpAuthInfo } from '../../options/auth-options.js';
+import type { McpRequest } from '../../options/module-options.js';
+import type { Settings } from '../../options/settings.js';
+import { decodeText, type Incoming, parseJson, readMessages, tooLarge } from '../../protocol/messages.js';
+import { HttpChannel } from './http-channel.js';
+import { checkBodyHeaders, readBytes } from './message-body.js';
+import { answerPreflight, checkOrigin } from './origin-policy.js';
+import { ResourceServer } from './resource-server.js';
+
+/** What the gate learnt of a request that it let in. */
+export interface AcceptedRequest {
+  readonly gate: Gate;
+  readonly auth: McpAuthInfo | undefined;
+  readonly source: string;
+  /** Only a POST has one. */
+  readonly message?: Incoming | Incoming[];
+}
+
+export const ADMISSION = Symbol('mcp admission');
+
+export type GatedRequest = McpRequest & { [ADMISSION]?: AcceptedRequest; body?: unknown; rawBody?: Buffer };
+
+const JSON_ONLY = { json: true, stream: false };
+
+/** What comes before the app's middleware, guards and body parser: origin, token and body, in that order. */
+export class Gate {
+  readonly resourceServer: ResourceServer | undefined;
+
+  constructor(private readonly settings: Settings) {
+    this.resourceServer = settings.auth && new ResourceServer(settings.auth, settings);
+  }
+
+  /** Resolves to `undefined` if it has answered the request itself. It never rejects. */
+  async admit(
+    request: GatedRequest,
+    raw: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<AcceptedRequest | undefined> {
+    try {
+      checkOrigin(raw, response, this.settings);
+      if (raw.method === 'OPTIONS') return void answerPreflight(raw, response);
+      let auth: McpAuthInfo | undefined;
+      if (this.resourceServer) {
+        request.auth = auth = await this.resourceServer.authenticate(raw);
+        // For a 401 that the app's own guard and filter write. The endpoint takes it off again.
+        response.setHeader('WWW-Authenticate', this.resourceServer.challengeFor({ status: 401 }, true)!);
+      }
+      if (raw.method !== 'POST') return (request[ADMISSION] = { gate: this, auth, source: '' });
+      checkBodyHeaders(raw);
+      const source = raw.readableEnded
+        ? this.textOfParsed(request.body)
+        : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes)));
+      return (request[ADMISSION] = {
+        gate: this,
+        auth,
+        source,
+        message: readMessages((request.body = parseJson(source)), source),
+      });
+    } catch (error) {
+      const reply = errorReply(undefined, error);
+      response.removeHeader('WWW-Authenticate');
+      new HttpChannel(response, JSON_ONLY, 0).finish(reply.status, reply.body, this.headersFor(reply, raw));
+      return undefined;
+    }
+  }
+
+  headersFor(reply: Reply, { headers: given }: IncomingMessage): OutgoingHttpHeaders {
+    const headers: OutgoingHttpHeaders = {};
+    if (reply.sessionId !== undefined) headers['Mcp-Session-Id'] = reply.sessionId;
+    if (reply.status === 200) return headers;
+    const challenge =
+      this.resourceServer?.challengeFor(reply, given.authorization !== undefined) ??
+      (reply.status === 401 ? 'Bearer' : undefined);
+    if (challenge) headers['WWW-Authenticate'] = challenge;
+    if (reply.status === 503) headers['Retry-After'] = '1';
+    return headers;
+  }
+
+  /** Serverless hosts read the body before the app sees the request. */
+  private textOfParsed(body: unknown): string {
+    const text =
+      body instanceof Uint8Array
+        ? decodeText(body)
+        : typeof body === 'string'
+          ? body
+          : (JSON.stringify(body) ?? '');
+    if (Buffer.byteLength(text) > this.settings.maxBodyBytes) throw tooLarge(this.settings.maxBodyBytes);
+    return text;
+  }
+}
