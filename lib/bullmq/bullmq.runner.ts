@@ -6,10 +6,10 @@ import type { Script } from '../redis/script.js';
 import { Topics } from '../redis/topics.js';
 import type {
   McpTaskRunner,
-  StoredState,
-  TaskBackend,
-  TaskHandlers,
-  TaskJob,
+  McpTaskRecord,
+  McpTaskBackend,
+  McpTaskHandlers,
+  McpTaskJob,
 } from '../store/task-runner.contract.js';
 import { createTask, replaceTask } from './task-scripts.js';
 
@@ -55,7 +55,7 @@ export class BullMqTaskRunner implements McpTaskRunner {
   }
 
   /** @internal */
-  open(serverId: string): TaskBackend {
+  open(serverId: string): McpTaskBackend {
     return new BullMqBackend(serverId, this.#options);
   }
 }
@@ -68,13 +68,13 @@ function modelOf(connection: BullMqTaskRunnerOptions['connection']): Redis {
   return url ? new Redis(url, options) : new Redis(options);
 }
 
-class BullMqBackend implements TaskBackend {
+class BullMqBackend implements McpTaskBackend {
   private readonly model: Redis;
   private readonly prefix: string;
   private readonly connection: Connection;
   private readonly topics: Topics;
-  private queue: Queue<TaskJob> | undefined;
-  private worker: { jobs: Worker<TaskJob>; redis: Redis } | undefined;
+  private queue: Queue<McpTaskJob> | undefined;
+  private worker: { jobs: Worker<McpTaskJob>; redis: Redis } | undefined;
   private paused: Promise<void> | undefined;
 
   constructor(
@@ -89,7 +89,7 @@ class BullMqBackend implements TaskBackend {
     this.topics = new Topics(this.model, this.connection, this.prefix);
   }
 
-  async start({ work, onChange }: TaskHandlers): Promise<void> {
+  async start({ work, onChange }: McpTaskHandlers): Promise<void> {
     await this.topics.subscribe(CHANGES, onChange);
     this.queue = new Queue('jobs', {
       connection: this.connection.redis,
@@ -107,7 +107,7 @@ class BullMqBackend implements TaskBackend {
       commandTimeout: undefined,
       lazyConnect: false,
     });
-    const jobs = new Worker<TaskJob>('jobs', ({ data }) => work(data), {
+    const jobs = new Worker<McpTaskJob>('jobs', ({ data }) => work(data), {
       connection: redis,
       prefix: this.prefix,
       concurrency,
@@ -121,24 +121,24 @@ class BullMqBackend implements TaskBackend {
     this.worker = { jobs, redis };
   }
 
-  create(taskId: string, order: string, state: StoredState, cap: number): Promise<boolean> {
-    return this.store(createTask, taskId, state, order, cap);
+  create(taskId: string, payload: string, state: McpTaskRecord, cap: number): Promise<boolean> {
+    return this.store(createTask, taskId, state, payload, cap);
   }
 
-  async readOrder(taskId: string): Promise<string | undefined> {
+  async readPayload(taskId: string): Promise<string | undefined> {
     return (await this.readFields(taskId, 'order'))[0] ?? undefined;
   }
 
-  async readState(taskId: string): Promise<StoredState | undefined> {
+  async readState(taskId: string): Promise<McpTaskRecord | undefined> {
     const [json, revision, expiresAt] = await this.readFields(taskId, 'state', 'revision', 'expiresAt');
     return json ? { json, revision: Number(revision), expiresAt: Number(expiresAt) } : undefined;
   }
 
-  replace(taskId: string, state: StoredState): Promise<boolean> {
+  replace(taskId: string, state: McpTaskRecord): Promise<boolean> {
     return this.store(replaceTask, taskId, state, this.topics.channelOf(CHANGES));
   }
 
-  async enqueue(job: TaskJob): Promise<void> {
+  async enqueue(job: McpTaskJob): Promise<void> {
     await this.connection.send(
       this.queue!.add(JOB_NAME, job, {
         jobId: `${job.taskId}-${job.run}`,
@@ -169,7 +169,7 @@ class BullMqBackend implements TaskBackend {
   private async store(
     script: Script<0 | 1>,
     taskId: string,
-    { revision, expiresAt, json }: StoredState,
+    { revision, expiresAt, json }: McpTaskRecord,
     ...more: (string | number)[]
   ): Promise<boolean> {
     const ttl = Math.max(expiresAt - Date.now(), 1);

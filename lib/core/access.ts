@@ -69,7 +69,7 @@ export class Access {
     return (definition) => filter(definition.info, caller);
   }
 
-  /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `Admission` decides. */
+  /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `EndpointPolicy` decides. */
   visible<Found extends Definition>(
     definition: Found | undefined,
     exchange: Exchange,

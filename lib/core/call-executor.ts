@@ -8,17 +8,17 @@ import { refuseArguments } from '../results/argument-errors.js';
 import type { Returned } from '../results/envelope.js';
 import { concludeFailure } from '../results/error-results.js';
 import type { ConvertedInput } from '../schema/input-schema.js';
-import { Roster } from '../utils/active-set.js';
+import { ActiveSet } from '../utils/active-set.js';
 import type { JsonObject } from '../utils/json.js';
 import { after, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import type { Access } from './access.js';
 import type { ClientRequest } from './client-request.js';
 import type { Definition } from './definition.js';
-import type { Admission } from './endpoint-policy.js';
+import type { EndpointPolicy } from './endpoint-policy.js';
 import type { GuardOptions, Invocation } from './invoker.js';
 
 /** What a request asks of a definition. */
-export interface Errand {
+export interface CallTarget {
   readonly kind: McpCallKind;
   readonly definition: Definition;
   readonly input: ConvertedInput;
@@ -38,36 +38,36 @@ interface Supervision<Result> {
 }
 
 /** The one door to a definition: scopes, then guards, then whatever the request came for. */
-export class CallRunner {
-  private readonly running = new Roster<Call>();
+export class CallExecutor {
+  private readonly running = new ActiveSet<Call>();
   private onIdle: (() => void) | undefined;
 
   constructor(
     private readonly access: Access,
-    private readonly admission: Admission,
+    private readonly policy: EndpointPolicy,
     private readonly ambient: AmbientCall,
   ) {}
 
   /** Runs the definition's method. */
-  perform(request: ClientRequest, errand: Errand, encode: Encoder): MaybePromise<MethodResult> {
-    return this.guarded(request, errand, (invocation, answer) => {
-      const { definition } = errand;
-      if (answer) return (refuseArguments(errand.input.findings, definition.info.name), encode(answer));
+  perform(request: ClientRequest, target: CallTarget, encode: Encoder): MaybePromise<MethodResult> {
+    return this.guarded(request, target, (invocation, answer) => {
+      const { definition } = target;
+      if (answer) return (refuseArguments(target.input.issues, definition.info.name), encode(answer));
       if (definition.options.requires) requireFeatures(request, definition.options.requires);
-      return request.era.conduct(request, invocation.call, definition, workOf(invocation, errand, encode));
+      return request.era.execute(request, invocation.call, definition, workOf(invocation, target, encode));
     });
   }
 
   /** Runs `admitted` if the caller could run the definition's method. */
   guarded(
     request: ClientRequest,
-    errand: Errand,
+    target: CallTarget,
     admitted: (invocation: Invocation, answer: Returned | void) => MaybePromise<MethodResult>,
   ): MaybePromise<MethodResult> {
-    const { definition } = errand;
+    const { definition } = target;
     const { exchange, isFollowUp } = request;
     const { endpoint } = exchange;
-    const call = callFor(request, errand);
+    const call = callFor(request, target);
     let untrack: (() => void) | undefined;
     let opened: Invocation | undefined;
     const begin = (): void => {
@@ -82,7 +82,7 @@ export class CallRunner {
       const { user } = exchange.request;
       call.isSuspended = true;
       options.afterGlobalGuards = (verdict) =>
-        this.admission.admit(request, definition, verdict, user).then(begin);
+        this.policy.admit(request, definition, verdict, user).then(begin);
     } else begin();
     const authorize = (invocation: Invocation): MaybePromise<MethodResult> =>
       after((opened = invocation).authorize(options), (answer) => {
@@ -92,7 +92,7 @@ export class CallRunner {
     return this.supervise(call, {
       timeout: definition.options.timeout,
       work: () => after(definition.invoker.open(call), authorize),
-      conclude: (error) => concludeFailure(error, call, errand.uri),
+      conclude: (error) => concludeFailure(error, call, target.uri),
       onEnd() {
         untrack?.();
         opened?.close?.();
@@ -123,13 +123,13 @@ export class CallRunner {
   /** Waits for the running calls, and aborts those that take longer than `timeout`. */
   async drain(timeout: number, reason: Error): Promise<void> {
     if (this.running.size === 0) return;
-    const timer = setTimeout(() => this.running.members().forEach((call) => call.abort(reason)), timeout);
+    const timer = setTimeout(() => this.running.values().forEach((call) => call.abort(reason)), timeout);
     await new Promise<void>((resolve) => (this.onIdle = resolve));
     clearTimeout(timer);
   }
 }
 
-export function callFor(client: Client, { kind, definition, input, args }: Errand): Call {
+export function callFor(client: Client, { kind, definition, input, args }: CallTarget): Call {
   return new Call(
     client,
     kind,
@@ -138,9 +138,9 @@ export function callFor(client: Client, { kind, definition, input, args }: Erran
   );
 }
 
-export function workOf(invocation: Invocation, { definition, input }: Errand, encode: Encoder): Work {
+export function workOf(invocation: Invocation, { definition, input }: CallTarget, encode: Encoder): Work {
   const accept = (values: unknown): void => {
-    refuseArguments(input.findings, definition.info.name);
+    refuseArguments(input.issues, definition.info.name);
     invocation.values = values;
   };
   return {

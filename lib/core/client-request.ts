@@ -5,7 +5,7 @@ import type { EndpointRefusal } from '../nest/endpoint-guards.js';
 import type { IncomingRequest } from '../protocol/messages.js';
 import { invalidParams } from '../protocol/protocol-errors.js';
 import type { Implementation, MethodResult } from '../protocol/wire-types.js';
-import type { SessionRecord } from '../store/store.contract.js';
+import type { McpSessionRecord } from '../store/store.contract.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Definition, ToolDefinition } from './definition.js';
@@ -13,7 +13,7 @@ import type { Definition, ToolDefinition } from './definition.js';
 /** A connection that outlives its messages, as stdio is. Its session ends with it, so no store holds that. */
 export interface Link {
   readonly channel: Channel;
-  session?: SessionRecord;
+  session?: McpSessionRecord;
 }
 
 /** One message's surroundings, as a transport hands them over. */
@@ -47,7 +47,7 @@ export interface Era {
   checkArguments?(request: ClientRequest, tool: ToolDefinition, args: JsonObject): void;
   /** Lets the client cancel the call. Returns what undoes that. */
   track(request: ClientRequest, call: Call): (() => void) | undefined;
-  conduct(request: ClientRequest, call: Call, definition: Definition, work: Work): MaybePromise<MethodResult>;
+  execute(request: ClientRequest, call: Call, definition: Definition, work: Work): MaybePromise<MethodResult>;
 }
 
 /** A request after its era has translated it. */

@@ -26,7 +26,7 @@ export function scopeOf(message: Incoming | Incoming[]): MessageScope {
 }
 
 /** Decides, once the global guards have judged a call, what they would have said of the endpoint. */
-export class Admission {
+export class EndpointPolicy {
   constructor(
     private readonly settings: Settings,
     private readonly access: Access,

@@ -2,16 +2,16 @@ import { normalizeUri } from '../protocol/uri.js';
 import type { Bus, BusEvent } from '../store/bus.js';
 import { membersOf } from '../utils/json.js';
 import { logFailure } from '../utils/logging.js';
-import { type Hub, uriTopic } from './subscriptions.js';
+import { type Subscriptions, uriTopic } from './subscriptions.js';
 
 /** Tells subscribed clients of changes, from anywhere in the app. */
 export class McpNotifier {
   readonly #updated: BusEvent<string>;
 
   /** @internal */
-  constructor(bus: Bus, hub: Hub) {
+  constructor(bus: Bus, subscriptions: Subscriptions) {
     this.#updated = bus.define('resource-updated', (uri: string) =>
-      hub.emit(uriTopic(uri), 'notifications/resources/updated', membersOf({ uri })),
+      subscriptions.emit(uriTopic(uri), 'notifications/resources/updated', membersOf({ uri })),
     );
   }
 

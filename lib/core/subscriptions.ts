@@ -19,7 +19,7 @@ export class Listener {
 }
 
 /** Delivers notifications to the streams of this process that asked for them. */
-export class Hub {
+export class Subscriptions {
   private readonly listeners = new Set<Listener>();
   private readonly byTopic = new Map<string, Set<Listener>>();
   private readonly changedLists = new Set<ListName>();

@@ -15,7 +15,7 @@ import { after, failure, type MaybePromise, settle } from '../utils/maybe-promis
 import { BaseConversation, type Run } from './base.conversation.js';
 
 /** How answers find their way back to a waiting call. The function that each returns ends the wait. */
-export interface Switchboard {
+export interface AnswerRouter {
   expectAnswer(
     sessionId: string,
     deliver: (response: IncomingResponse) => void,
@@ -42,13 +42,13 @@ export class LiveConversation extends BaseConversation {
   constructor(
     call: Call,
     private readonly limits: { readonly maxRounds: number; readonly answerTimeout: number },
-    private readonly switchboard: Switchboard,
+    private readonly answerRouter: AnswerRouter,
   ) {
     super(call, limits.maxRounds);
     this.isLive = this.canAsk = call.client.sessionId !== undefined && call.client.exchange.channel.canStream;
   }
 
-  conduct(run: Run): MaybePromise<MethodResult> {
+  execute(run: Run): MaybePromise<MethodResult> {
     return settle(
       () => this.drive(run),
       (result) => after(this.end(), () => result),
@@ -66,7 +66,7 @@ export class LiveConversation extends BaseConversation {
     if (typeof params.elicitationId === 'string') this.watchVisit(params.elicitationId);
     return this.wait('answer', (resolve, reject) => {
       let isAnswered = false;
-      const { id, release } = this.switchboard.expectAnswer(sessionId, ({ result, error }) => {
+      const { id, release } = this.answerRouter.expectAnswer(sessionId, ({ result, error }) => {
         isAnswered = true;
         if (error == null) resolve(result);
         else
@@ -157,7 +157,7 @@ export class LiveConversation extends BaseConversation {
     const visit: Visit = visits.get(elicitationId) ?? {
       completions: 0,
       seen: 0,
-      release: this.switchboard.expectCompletion(elicitationId, () => {
+      release: this.answerRouter.expectCompletion(elicitationId, () => {
         if (visit.completions++ === 0)
           this.call.notify('notifications/elicitation/complete', membersOf({ elicitationId }));
         visit.wake?.();
@@ -172,7 +172,7 @@ export class LiveConversation extends BaseConversation {
     for (const [elicitationId, { completions, release }] of visits) {
       release();
       if (completions === 0 && sessionId !== undefined)
-        await this.switchboard.forwardCompletion(elicitationId, sessionId);
+        await this.answerRouter.forwardCompletion(elicitationId, sessionId);
     }
   }
 }

@@ -24,7 +24,7 @@ export class ReplayConversation extends BaseConversation {
     super(call, maxRounds, memory);
   }
 
-  conduct(run: Run): MaybePromise<MethodResult | Pause> {
+  execute(run: Run): MaybePromise<MethodResult | Pause> {
     return settle<MethodResult, MethodResult | Pause>(
       () => this.drive(run),
       (result) => (this.isPaused ? this.endRound() : result),

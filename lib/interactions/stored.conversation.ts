@@ -4,7 +4,7 @@ import type { Memory } from './base.conversation.js';
 import { ReplayConversation } from './replay.conversation.js';
 
 /** Replay inside a task, where a finished `once` step is stored before the method goes on. */
-export class TaskConversation extends ReplayConversation {
+export class StoredConversation extends ReplayConversation {
   constructor(
     call: Call,
     maxRounds: number,

@@ -2,11 +2,11 @@ import type { Redis } from 'ioredis';
 import { unavailable } from '../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import type {
-  BusySessions,
+  McpBusySessions,
   McpStore,
-  ServerStore,
-  SessionLimits,
-  SessionRecord,
+  McpServerStore,
+  McpSessionLimits,
+  McpSessionRecord,
 } from '../store/store.contract.js';
 import { digest } from '../utils/digest.js';
 import { Connection } from './connection.js';
@@ -35,27 +35,27 @@ export class RedisMcpStore implements McpStore {
   }
 
   /** @internal */
-  open(serverId: string, limits: SessionLimits): ServerStore {
+  open(serverId: string, limits: McpSessionLimits): McpServerStore {
     return new RedisServerStore(this.client, `${this.options.prefix ?? 'mcp'}:${serverId}`, limits);
   }
 }
 
-class RedisServerStore implements ServerStore {
+class RedisServerStore implements McpServerStore {
   private readonly connection: Connection;
   private readonly topics: Topics;
 
   constructor(
     model: Redis,
     private readonly prefix: string,
-    private readonly limits: SessionLimits,
+    private readonly limits: McpSessionLimits,
   ) {
     this.connection = new Connection(model);
     this.topics = new Topics(model, this.connection, prefix);
   }
 
   async createSession(
-    { id, principal, ...client }: SessionRecord,
-    busy: BusySessions,
+    { id, principal, ...client }: McpSessionRecord,
+    busy: McpBusySessions,
   ): Promise<{ created: boolean; evicted?: string }> {
     const evicted = await this.run(
       scripts.createSession,
@@ -68,12 +68,12 @@ class RedisServerStore implements ServerStore {
     return { created: evicted !== null, evicted: evicted || undefined };
   }
 
-  async touchSession(id: string, principal: string): Promise<SessionRecord | undefined> {
+  async touchSession(id: string, principal: string): Promise<McpSessionRecord | undefined> {
     const found = await this.run(scripts.touchSession, id, digest(principal));
     if (!found) return undefined;
     const [, format, client, logLevel] = found;
     if (format !== scripts.SESSION_FORMAT) throw unavailable('A newer release stored this session');
-    return Object.assign(JSON.parse(client) as SessionRecord, {
+    return Object.assign(JSON.parse(client) as McpSessionRecord, {
       id,
       principal,
       logLevel: logLevel ?? undefined,

@@ -1,27 +1,27 @@
 import type { JsonSchema } from '../protocol/wire-types.js';
 import { DTO_READERS } from '../schema/dto/dto-reader.js';
 import { shapeOfReference } from '../schema/dto/value-shape.js';
-import { Conformer } from '../schema/json/coercer.js';
+import { Coercer } from '../schema/json/coercer.js';
 import { readSchema, type SchemaNode } from '../schema/json/schema-node.js';
 import { compileValidator, lazyValidator, type Validator } from '../schema/json/validator.js';
 import { compileEnumRenaming } from '../schema/shape/enum-names.js';
 import { shapeToSchema } from '../schema/shape/shape-to-schema.js';
 import type { Shape } from '../schema/shape/shape.js';
 import { asStandardSchema, describeStandardSchema, standardValidator } from '../schema/standard-schema.js';
-import type { Findings } from '../schema/validation-issues.js';
+import type { ValidationIssues } from '../schema/validation-issues.js';
 import type { SchemaSource, TypeReference } from '../schema/value-options.js';
 import { isJsonObject } from '../utils/json.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import { toJsonValue } from './json-value.js';
 import { compileOutputAdapter } from './output-adapter.js';
 
-/** A result cut down to the declared fields. It must not be sent if `findings` has issues. */
+/** A result cut down to the declared fields. It must not be sent if `issues` has issues. */
 export interface ProjectedOutput {
   readonly value: unknown;
-  readonly findings: Findings;
+  readonly issues: ValidationIssues;
 }
 
-type Check = (value: unknown, findings: Findings) => MaybePromise<unknown>;
+type Check = (value: unknown, issues: ValidationIssues) => MaybePromise<unknown>;
 
 const CUT_DOWN = { parsesStrings: false, dropsNulls: true, stripsUnknown: true };
 
@@ -55,14 +55,14 @@ export class OutputSchema {
 
   /** `original` is what the method returned, before any interceptor. */
   async project(result: unknown, original?: unknown): Promise<ProjectedOutput> {
-    const conformer = new Conformer(CUT_DOWN);
-    const { findings } = conformer;
-    const cut = conformer.conform(this.node, this.prepare(result, original) ?? null);
-    if (findings.issues.length > 0) findings.keepOnly();
-    return { value: await this.check(cut, findings), findings };
+    const coercer = new Coercer(CUT_DOWN);
+    const { issues } = coercer;
+    const cut = coercer.coerce(this.node, this.prepare(result, original) ?? null);
+    if (issues.list.length > 0) issues.keepOnly();
+    return { value: await this.check(cut, issues), issues };
   }
 }
 
 function checkWith(validate: Validator): Check {
-  return (value, findings) => (validate(value, findings) ? value : undefined);
+  return (value, issues) => (validate(value, issues) ? value : undefined);
 }

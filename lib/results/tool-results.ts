@@ -90,10 +90,10 @@ async function encodeInFull(
   };
 }
 
-function accept({ value, findings }: ProjectedOutput): unknown {
-  if (findings.issues.length > 0)
+function accept({ value, issues }: ProjectedOutput): unknown {
+  if (issues.list.length > 0)
     throw new Error(
-      `The result does not match the outputSchema: ${findings.describe('the result').replaceAll('\n', ' ')}`,
+      `The result does not match the outputSchema: ${issues.describe('the result').replaceAll('\n', ' ')}`,
     );
   return value;
 }
@@ -114,10 +114,10 @@ async function projectWrapped(returned: Returned, output: OutputSchema): Promise
 }
 
 /** Cutting an envelope down to optional fields leaves `{}`, which is valid but wrong. */
-function fits({ value, findings }: ProjectedOutput, source: unknown): boolean {
+function fits({ value, issues }: ProjectedOutput, source: unknown): boolean {
   const isEmptied =
     isJsonObject(value) && Object.keys(value).length === 0 && Object.keys(source as object).length > 0;
-  return findings.issues.length === 0 && !isEmptied;
+  return issues.list.length === 0 && !isEmptied;
 }
 
 function addsKeys({ value, original }: Returned): boolean {

@@ -80,7 +80,7 @@ export class FormSchema {
     const value = await this.input.build(input);
     return {
       value,
-      problem: input.findings.issues.length > 0 ? input.findings.describe('the answer') : undefined,
+      problem: input.issues.list.length > 0 ? input.issues.describe('the answer') : undefined,
     };
   }
 }

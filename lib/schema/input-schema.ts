@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject, setOwn } from '../utils/json.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import { DTO_READERS, type DtoReader } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
-import { Conformer, type ConformMode } from './json/coercer.js';
+import { Coercer, type CoercionMode } from './json/coercer.js';
 import { readSchema, type SchemaNode } from './json/schema-node.js';
 import { compileValidator } from './json/validator.js';
 import { compileHydrator } from './shape/hydrator.js';
@@ -13,13 +13,13 @@ import { compileRuleChecker } from './shape/rule-checker.js';
 import { shapeToSchema } from './shape/shape-to-schema.js';
 import { type Field, type Shape, someShape } from './shape/shape.js';
 import { asStandardSchema, describeStandardSchema, standardValidator } from './standard-schema.js';
-import type { Findings } from './validation-issues.js';
+import type { ValidationIssues } from './validation-issues.js';
 import type { SchemaSource } from './value-options.js';
 
 /** Arguments after conversion, with what was found wrong so far. */
 export interface ConvertedInput {
   readonly value: JsonObject;
-  readonly findings: Findings;
+  readonly issues: ValidationIssues;
 }
 
 type Default = readonly [name: string, value: unknown];
@@ -69,7 +69,7 @@ export class InputSchema {
     const fields = shape.kind === 'object' ? shape.model.fields : [];
     const schema = new InputSchema(
       shapeToSchema(shape),
-      ({ value, findings }) => build(value, findings),
+      ({ value, issues }) => build(value, issues),
       defaultsOf(fields),
     );
     schema.hasTransforms = someShape(
@@ -86,10 +86,10 @@ export class InputSchema {
   }
 
   /** Never fails, so that guards can run on the converted values before anything is refused. */
-  convert(given: unknown, mode: ConformMode): ConvertedInput {
-    const conformer = new Conformer(mode);
-    const value = conformer.conform(this.node, given ?? {});
-    return { value: isJsonObject(value) ? value : {}, findings: conformer.findings };
+  convert(given: unknown, mode: CoercionMode): ConvertedInput {
+    const coercer = new Coercer(mode);
+    const value = coercer.coerce(this.node, given ?? {});
+    return { value: isJsonObject(value) ? value : {}, issues: coercer.issues };
   }
 
   /** The arguments as guards see them: with the defaults that the method will get. */
@@ -103,26 +103,28 @@ export class InputSchema {
     return filled;
   }
 
-  /** The value for the method. It is of no use if `input.findings` has issues afterwards. */
+  /** The value for the method. It is of no use if `input.issues` has issues afterwards. */
   build(input: ConvertedInput): MaybePromise<unknown> {
-    return input.findings.contradictsType || input.findings.isFull ? undefined : this.builder(input);
+    return input.issues.contradictsType || input.issues.isFull ? undefined : this.builder(input);
   }
 }
 
-export function compileBuilder(shape: Shape): (value: unknown, findings: Findings) => MaybePromise<unknown> {
+export function compileBuilder(
+  shape: Shape,
+): (value: unknown, issues: ValidationIssues) => MaybePromise<unknown> {
   const hydrate = compileHydrator(shape);
   const checkRules = compileRuleChecker(shape);
-  return (value, findings) => {
-    const isIncomplete = findings.issues.length > 0;
+  return (value, issues) => {
+    const isIncomplete = issues.list.length > 0;
     // The author's transforms and rules may count on a field that is already known to be missing.
     const tolerate = (error: unknown): undefined => {
       if (!isIncomplete) throw error;
-      findings.issues = findings.issues.filter(({ verdict }) => !verdict);
+      issues.list = issues.list.filter(({ verdict }) => !verdict);
     };
     try {
-      const built = hydrate(value, findings);
-      checkRules?.(built, findings);
-      return findings.issues.length === 0 ? built : findings.settle().then(() => built, tolerate);
+      const built = hydrate(value, issues);
+      checkRules?.(built, issues);
+      return issues.list.length === 0 ? built : issues.settle().then(() => built, tolerate);
     } catch (error) {
       return tolerate(error);
     }
@@ -137,9 +139,9 @@ function fromStandardSchema(source: StandardSchemaV1): InputSchema {
     ([name, property]): Default => [name, property.default],
   );
   const validate = standardValidator(source);
-  const build: Builder = ({ value, findings }) => {
-    if (findings.issues.length > 0) findings.keepOnly('unknown');
-    return validate(value, findings);
+  const build: Builder = ({ value, issues }) => {
+    if (issues.list.length > 0) issues.keepOnly('unknown');
+    return validate(value, issues);
   };
   return new InputSchema(
     schema,
@@ -150,9 +152,9 @@ function fromStandardSchema(source: StandardSchemaV1): InputSchema {
 
 function fromJsonSchema(schema: JsonSchema): InputSchema {
   const validate = compileValidator(schema);
-  return new InputSchema(schema, ({ value, findings }) => {
-    if (findings.issues.length > 0) findings.keepOnly('unknown');
-    validate(value, findings);
+  return new InputSchema(schema, ({ value, issues }) => {
+    if (issues.list.length > 0) issues.keepOnly('unknown');
+    validate(value, issues);
     return value;
   });
 }

@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import { isPortable } from './json/patterns.js';
 import type { Direction } from './shape/shape.js';
-import type { Findings, PathKey } from './validation-issues.js';
+import type { ValidationIssues, PathKey } from './validation-issues.js';
 
 const SCHEMA_MAPS: readonly string[] = ['properties', '$defs', 'patternProperties'];
 const SUBSCHEMAS: readonly string[] = ['items', 'prefixItems', 'anyOf', 'oneOf', 'additionalProperties'];
@@ -94,18 +94,18 @@ function tidy(schema: unknown, direction: Direction): unknown {
   return closed;
 }
 
-/** Gives the schema's own output, and puts its issues into the findings. */
+/** Gives the schema's own output, and puts its issues into the issues. */
 export function standardValidator({
   '~standard': standard,
-}: StandardSchemaV1): (value: unknown, findings: Findings) => MaybePromise<unknown> {
-  return (value, findings) => after(standard.validate(value), (result) => report(result, findings));
+}: StandardSchemaV1): (value: unknown, issues: ValidationIssues) => MaybePromise<unknown> {
+  return (value, issues) => after(standard.validate(value), (result) => report(result, issues));
 }
 
-function report(result: StandardSchemaV1.Result<unknown>, findings: Findings): unknown {
+function report(result: StandardSchemaV1.Result<unknown>, issues: ValidationIssues): unknown {
   if (!result.issues) return result.value;
   for (const { message, path = [] } of result.issues) {
     const keys = path.map((segment) => (typeof segment === 'object' ? segment.key : segment) as PathKey);
-    findings.add('constraint', () => message, ...keys);
+    issues.add('constraint', () => message, ...keys);
   }
   return undefined;
 }

@@ -16,8 +16,8 @@ export interface Issue {
 const LONGEST_MESSAGE = 1000;
 
 /** What is wrong with one value. Paths are added on the way out of a failure, so a valid value pays nothing. */
-export class Findings {
-  issues: Issue[] = [];
+export class ValidationIssues {
+  list: Issue[] = [];
   contradictsType = false;
   private readonly counts = { type: 0, unknown: 0, blank: 0, missing: 0, constraint: 0 };
   hasMore = false;
@@ -25,54 +25,54 @@ export class Findings {
   /** The message is worded only if it will be shown. */
   add(kind: IssueKind, word: () => string, ...path: PathKey[]): void {
     if (kind === 'type') this.contradictsType = true;
-    if (this.counts[kind]++ < LIMITS.reportedIssues) this.issues.push({ kind, path, message: word() });
+    if (this.counts[kind]++ < LIMITS.reportedIssues) this.list.push({ kind, path, message: word() });
     else this.hasMore = true;
   }
 
   addPending(verdict: Promise<string | undefined>, key: PathKey): void {
     // A later rule may throw before `settle` is reached.
     verdict.catch(() => {});
-    this.issues.push({ kind: 'constraint', path: [key], message: '', verdict });
+    this.list.push({ kind: 'constraint', path: [key], message: '', verdict });
   }
 
   /** Whether as many issues are known as will be shown. */
   get isFull(): boolean {
-    return this.issues.length >= LIMITS.reportedIssues;
+    return this.list.length >= LIMITS.reportedIssues;
   }
 
   /** Moves the issues found since `mark` under a key. */
   nest(mark: number, key: PathKey): void {
-    for (let index = mark; index < this.issues.length; index++) this.issues[index]!.path.unshift(key);
+    for (let index = mark; index < this.list.length; index++) this.list[index]!.path.unshift(key);
   }
 
   /** Keeps the issues that another validator will not find again. */
   keepOnly(kind?: IssueKind): void {
-    this.issues = this.issues.filter((issue) => issue.kind === kind);
+    this.list = this.list.filter((issue) => issue.kind === kind);
     this.hasMore &&= this.isFull;
     this.counts.missing = this.counts.constraint = 0;
-    this.counts.unknown = this.issues.length;
+    this.counts.unknown = this.list.length;
   }
 
   async settle(): Promise<void> {
-    for (const issue of this.issues) if (issue.verdict) issue.message = (await issue.verdict) ?? '';
-    this.issues = this.issues.filter((issue) => !issue.verdict || issue.message);
+    for (const issue of this.list) if (issue.verdict) issue.message = (await issue.verdict) ?? '';
+    this.list = this.list.filter((issue) => !issue.verdict || issue.message);
   }
 
   /** One line for each field. */
   describe(rootName: string): string {
     const missing = new Set(
-      this.issues
+      this.list
         .filter(({ kind }) => kind === 'missing' || kind === 'blank')
         .map(({ path }) => pathText(path)),
     );
     // class-validator words again what the schema's `enum` has refused.
     const refused = new Set(
-      this.issues
+      this.list
         .filter(({ message }) => message.startsWith('must be one of '))
         .map(({ path }) => pathText(path)),
     );
     const lines = new Set(
-      this.issues
+      this.list
         .filter(
           ({ message, path }) =>
             !message.includes(' must be one of the following') || !refused.has(pathText(path)),

@@ -1,18 +1,18 @@
 import { ServiceUnavailableException } from '@nestjs/common';
 import type { AmbientCall } from '../context/framework-types.js';
 import { Access } from '../core/access.js';
-import { CallRunner } from '../core/call-executor.js';
+import { CallExecutor } from '../core/call-executor.js';
 import { Catalog } from '../core/catalog.js';
 import { type Delivery, metaOf, type Observer, type Reply } from '../core/client-request.js';
-import { Admission } from '../core/endpoint-policy.js';
+import { EndpointPolicy } from '../core/endpoint-policy.js';
 import { McpNotifier } from '../core/mcp-notifier.js';
 import { CallMethods } from '../core/methods/call.methods.js';
 import { CompleteMethod } from '../core/methods/complete.method.js';
 import { ListMethod } from '../core/methods/list.method.js';
 import { sharedMethods } from '../core/methods/methods.js';
 import { errorReply } from '../core/reply.js';
-import { Hub, uriTopic } from '../core/subscriptions.js';
-import { SessionSwitchboard } from '../eras/session/answer-router.js';
+import { Subscriptions, uriTopic } from '../core/subscriptions.js';
+import { SessionAnswerRouter } from '../eras/session/answer-router.js';
 import { SessionEra } from '../eras/session/session-era.js';
 import { sessionMethods } from '../eras/session/session-methods.js';
 import { Sessions } from '../eras/session/sessions.js';
@@ -28,7 +28,7 @@ import { batchesRefused, internalError, shuttingDown } from '../protocol/protoco
 import { META, REVISIONS } from '../protocol/revisions.js';
 import { Bus } from '../store/bus.js';
 import { MemoryMcpStore } from '../store/memory.store.js';
-import type { ServerStore } from '../store/store.contract.js';
+import type { McpServerStore } from '../store/store.contract.js';
 import { logFailure } from '../utils/logging.js';
 import { type MaybePromise, recover } from '../utils/maybe-promise.js';
 
@@ -48,17 +48,17 @@ export class McpServer {
   readonly access: Access;
   readonly notifier: McpNotifier;
   readonly sessionEra: SessionEra;
-  readonly store: ServerStore;
-  readonly hub: Hub;
+  readonly store: McpServerStore;
+  readonly subscriptions: Subscriptions;
   readonly continuations: Continuations;
   readonly tasks: Tasks;
   isClosing = false;
   observe: Observer | undefined = undefined;
   private readonly statelessEra: StatelessEra;
   private readonly bus: Bus;
-  private readonly runner: CallRunner;
+  private readonly executor: CallExecutor;
   private readonly sessions: Sessions;
-  private readonly switchboard: SessionSwitchboard;
+  private readonly answerRouter: SessionAnswerRouter;
 
   constructor(
     readonly settings: Settings,
@@ -70,37 +70,41 @@ export class McpServer {
     const bus = (this.bus = new Bus(store, provider.isShared, (error) =>
       logFailure('A message from another instance failed', error),
     ));
-    const hub = (this.hub = new Hub(settings.maxStreams));
+    const subscriptions = (this.subscriptions = new Subscriptions(settings.maxStreams));
     const access = (this.access = new Access(settings));
-    const runner = (this.runner = new CallRunner(access, new Admission(settings, access), ambient));
-    const calls = new CallMethods(settings, catalog, access, runner);
+    const executor = (this.executor = new CallExecutor(
+      access,
+      new EndpointPolicy(settings, access),
+      ambient,
+    ));
+    const calls = new CallMethods(settings, catalog, access, executor);
     const shared = sharedMethods(
       new ListMethod(settings, catalog, access),
       calls,
-      new CompleteMethod(catalog, access, runner),
+      new CompleteMethod(catalog, access, executor),
     );
-    catalog.onChange = (kind) => hub.listChanged(kind);
-    this.notifier = new McpNotifier(bus, hub);
+    catalog.onChange = (kind) => subscriptions.listChanged(kind);
+    this.notifier = new McpNotifier(bus, subscriptions);
 
-    const sessions = (this.sessions = new Sessions(settings, store, bus, hub));
-    this.switchboard = new SessionSwitchboard(bus, store, sessions.streams);
-    sessions.onLost = (sessionId) => this.switchboard.abandon(sessionId);
+    const sessions = (this.sessions = new Sessions(settings, store, bus, subscriptions));
+    this.answerRouter = new SessionAnswerRouter(bus, store, sessions.streams);
+    sessions.onLost = (sessionId) => this.answerRouter.abandon(sessionId);
     this.sessionEra = new SessionEra(
       settings,
       new Map([...shared, ...sessionMethods(sessions, calls)]),
       store,
       access,
       sessions,
-      this.switchboard,
+      this.answerRouter,
     );
 
     const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
-    const relay = new ContinuationRelay(bus, continuations, runner);
+    const relay = new ContinuationRelay(bus, continuations, executor);
     const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) =>
       relay.resume(ticket, round, responses),
     );
-    const tasks = (this.tasks = new Tasks(settings, catalog, access, calls, runner, hub));
-    const listening = new ListenMethod(hub, [
+    const tasks = (this.tasks = new Tasks(settings, catalog, access, calls, executor, subscriptions));
+    const listening = new ListenMethod(subscriptions, [
       tasks.watchable,
       {
         field: 'resourceSubscriptions',
@@ -138,7 +142,7 @@ export class McpServer {
 
   completeElicitation(elicitationId: string): Promise<void> {
     // It may be called inside a tool, where a 503 would tell a proxy that the tool has not run.
-    return this.switchboard.complete(elicitationId).catch((cause: unknown) => {
+    return this.answerRouter.complete(elicitationId).catch((cause: unknown) => {
       throw new ServiceUnavailableException('The MCP store is not available', { cause });
     });
   }
@@ -149,9 +153,9 @@ export class McpServer {
     this.isClosing = true;
     // Not a 503: these calls have run in part, so nothing should send them again by itself.
     const reason = internalError('The server is shutting down');
-    this.hub.close();
+    this.subscriptions.close();
     this.tasks.stop(reason);
-    await this.runner.drain(this.settings.shutdownTimeout, reason);
+    await this.executor.drain(this.settings.shutdownTimeout, reason);
     this.continuations.abortSuspended(reason);
     this.sessions.close();
     // The last replies are written in this turn.

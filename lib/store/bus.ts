@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { randomId } from '../utils/digest.js';
-import type { ServerStore } from './store.contract.js';
+import type { McpServerStore } from './store.contract.js';
 
 const EVERYONE = 'all';
 const FORMAT = 1;
@@ -21,7 +21,7 @@ export class Bus {
   private readonly handlers = new Map<string, (payload: never, sender: string) => void>();
 
   constructor(
-    private readonly store: ServerStore,
+    private readonly store: McpServerStore,
     readonly isShared: boolean,
     private readonly onError: (error: unknown) => void,
   ) {}

@@ -1,11 +1,17 @@
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import { ExpiringMap } from '../utils/expiring-map.js';
-import type { BusySessions, McpStore, ServerStore, SessionLimits, SessionRecord } from './store.contract.js';
+import type {
+  McpBusySessions,
+  McpStore,
+  McpServerStore,
+  McpSessionLimits,
+  McpSessionRecord,
+} from './store.contract.js';
 
 const CLAIM_SWEEP_PERIOD = 5000;
 
 interface StoredSession {
-  readonly record: SessionRecord;
+  readonly record: McpSessionRecord;
   subscriptions?: Set<string>;
   busyUntil?: number;
 }
@@ -14,23 +20,23 @@ interface StoredSession {
 export class MemoryMcpStore implements McpStore {
   readonly isShared: boolean = false;
 
-  open(_serverId: string, limits: SessionLimits): ServerStore {
+  open(_serverId: string, limits: McpSessionLimits): McpServerStore {
     return new MemoryServerStore(limits);
   }
 }
 
-class MemoryServerStore implements ServerStore {
+class MemoryServerStore implements McpServerStore {
   private readonly sessions: ExpiringMap<StoredSession>;
   private readonly claims = new ExpiringMap<string>(CLAIM_SWEEP_PERIOD);
   private readonly listeners = new Map<string, (message: string) => void>();
 
-  constructor(private readonly limits: SessionLimits) {
+  constructor(private readonly limits: McpSessionLimits) {
     this.sessions = new ExpiringMap(limits.sessionIdleTimeout);
   }
 
   async createSession(
-    record: SessionRecord,
-    busy: BusySessions,
+    record: McpSessionRecord,
+    busy: McpBusySessions,
   ): Promise<{ created: boolean; evicted?: string }> {
     const { maxSessions } = this.limits;
     let evicted: string | undefined;
@@ -42,7 +48,7 @@ class MemoryServerStore implements ServerStore {
     return { created: true, evicted };
   }
 
-  private evictLongestIdle(busy: BusySessions): string | undefined {
+  private evictLongestIdle(busy: McpBusySessions): string | undefined {
     // The iterator skips expired entries, which must make room before a live one does.
     this.sessions.allowStale = true;
     try {
@@ -57,7 +63,7 @@ class MemoryServerStore implements ServerStore {
     }
   }
 
-  touchSession(id: string, principal: string): SessionRecord | undefined {
+  touchSession(id: string, principal: string): McpSessionRecord | undefined {
     if (this.sessions.peek(id)?.record.principal !== principal) return undefined;
     return this.sessions.get(id, { updateAgeOnGet: true })?.record;
   }

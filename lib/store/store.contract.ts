@@ -3,7 +3,7 @@ import type { ClientCapabilities, Implementation, McpLogLevel } from '../protoco
 import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** All that the server knows of a session. It never holds a credential. */
-export interface SessionRecord {
+export interface McpSessionRecord {
   readonly id: string;
   readonly principal: string;
   readonly protocolVersion: ProtocolVersion;
@@ -13,23 +13,26 @@ export interface SessionRecord {
 }
 
 /** Zero or less means unlimited. */
-export interface SessionLimits {
+export interface McpSessionLimits {
   readonly maxSessions: number;
   readonly sessionIdleTimeout: number;
 }
 
 /** The sessions that have a call running in this process. */
-export interface BusySessions {
+export interface McpBusySessions {
   has(id: string): boolean;
   keys(): Iterable<string>;
 }
 
 /** The state of one server. Every method is one atomic operation. */
-export interface ServerStore {
+export interface McpServerStore {
   /** At the cap it evicts the longest idle session that is not busy, and fails only if all are busy. */
-  createSession(session: SessionRecord, busy: BusySessions): Promise<{ created: boolean; evicted?: string }>;
+  createSession(
+    session: McpSessionRecord,
+    busy: McpBusySessions,
+  ): Promise<{ created: boolean; evicted?: string }>;
   /** Finds a session that belongs to the principal, and restarts its idle time. */
-  touchSession(id: string, principal: string): MaybePromise<SessionRecord | undefined>;
+  touchSession(id: string, principal: string): MaybePromise<McpSessionRecord | undefined>;
   /** Restarts the idle time of each, and keeps them from eviction for `busyFor` ms. Returns those that are gone. */
   renewSessions(ids: readonly string[], busyFor: number): Promise<string[]>;
   setLogLevel(id: string, level: McpLogLevel): Promise<void>;
@@ -54,5 +57,5 @@ export interface McpStore {
   /** Whether other processes see the same state. */
   readonly isShared: boolean;
   /** @internal */
-  open(serverId: string, limits: SessionLimits): ServerStore;
+  open(serverId: string, limits: McpSessionLimits): McpServerStore;
 }

@@ -5,7 +5,7 @@ import { errorReply } from '../core/reply.js';
 import type { McpRequest } from '../options/module-options.js';
 import { identifierText, type Incoming, parseJson, readMessages } from '../protocol/messages.js';
 import { isStateless, type McpServer } from '../server/mcp-server.js';
-import { Roster } from '../utils/active-set.js';
+import { ActiveSet } from '../utils/active-set.js';
 import { after } from '../utils/maybe-promise.js';
 
 /** Where a link's messages go. An expendable one may be dropped if the client is not reading. */
@@ -48,7 +48,7 @@ class LinkChannel implements Channel {
 /** One client whose requests share a two-way channel, as over stdio. They are served concurrently. */
 export class MessageLink {
   private readonly link: Link & { channel: LinkChannel };
-  private readonly pending = new Roster<{ channel: LinkChannel; replied: Promise<void> }>();
+  private readonly pending = new ActiveSet<{ channel: LinkChannel; replied: Promise<void> }>();
 
   constructor(
     private readonly server: McpServer,
@@ -86,7 +86,7 @@ export class MessageLink {
 
   /** The client will send no more: ends what waits for it, and resolves once every reply is out. */
   async end(): Promise<void> {
-    const pending = this.pending.members();
+    const pending = this.pending.values();
     for (const { channel } of pending) {
       const { message } = channel;
       // To a stateless call a closed channel means cancellation. To the others it means that no answer will come.
@@ -103,7 +103,7 @@ export class MessageLink {
 
   /** A stateless request is cancelled by closing its channel, which here is not a stream of its own. */
   private cancel(id: string | undefined): void {
-    for (const { channel } of this.pending.members()) {
+    for (const { channel } of this.pending.values()) {
       const { message } = channel;
       if (message?.type !== 'request' || message.id !== id || !isStateless(message, {})) continue;
       channel.isCancelled = true;

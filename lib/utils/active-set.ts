@@ -2,7 +2,7 @@
  * What is in progress, in no order. A `Set` that every request joins and leaves keeps finished requests
  * reachable from its old tables until a full collection, and that took a third of the CPU over stdio.
  */
-export class Roster<Member> {
+export class ActiveSet<Member> {
   private readonly seats: { readonly member: Member; index: number }[] = [];
 
   get size(): number {
@@ -19,7 +19,7 @@ export class Roster<Member> {
     };
   }
 
-  members(): Member[] {
+  values(): Member[] {
     return this.seats.map(({ member }) => member);
   }
 }

@@ -6,25 +6,25 @@ import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
 import { encodePromptResult } from '../../results/prompt-results.js';
 import { encodeResourceResult } from '../../results/resource-results.js';
 import { encodeToolResult } from '../../results/tool-results.js';
-import { type ConformMode, FROM_TEXT } from '../../schema/json/coercer.js';
+import { type CoercionMode, FROM_TEXT } from '../../schema/json/coercer.js';
 import { quote } from '../../utils/json.js';
 import { after, isThenable, type MaybePromise } from '../../utils/maybe-promise.js';
 import type { Access } from '../access.js';
-import type { CallRunner, Errand } from '../call-executor.js';
+import type { CallExecutor, CallTarget } from '../call-executor.js';
 import type { Catalog } from '../catalog.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
 import type { ResourceDefinition, TemplateDefinition, ToolDefinition } from '../definition.js';
 
 /** `tools/call`, `prompts/get` and `resources/read`. */
 export class CallMethods {
-  private readonly toolMode: ConformMode;
-  private readonly promptMode: ConformMode;
+  private readonly toolMode: CoercionMode;
+  private readonly promptMode: CoercionMode;
 
   constructor(
     private readonly settings: Settings,
     private readonly catalog: Catalog,
     private readonly access: Access,
-    private readonly runner: CallRunner,
+    private readonly executor: CallExecutor,
   ) {
     const stripsUnknown = settings.unknownArguments === 'strip';
     this.toolMode = {
@@ -39,14 +39,14 @@ export class CallMethods {
     const name = stringParam(request.params, 'name');
     return after(this.access.visible(this.catalog.get('tool', name), request.exchange), (tool) => {
       if (!tool) throw invalidParams(`Unknown tool: ${quote(name)}`);
-      const errand = this.toolErrand(tool, request.params.arguments, request);
-      return this.runner.perform(request, errand, (returned) =>
+      const target = this.toolTarget(tool, request.params.arguments, request);
+      return this.executor.perform(request, target, (returned) =>
         encodeToolResult(returned, tool.output, request.revision),
       );
     });
   }
 
-  toolErrand(tool: ToolDefinition, args: unknown, request?: ClientRequest): Errand {
+  toolTarget(tool: ToolDefinition, args: unknown, request?: ClientRequest): CallTarget {
     const schema = tool.invoker.input;
     const input = schema.convert(args, this.toolMode);
     if (tool.headerParams.length > 0) request?.era.checkArguments?.(request, tool, input.value);
@@ -58,23 +58,23 @@ export class CallMethods {
     const prompt = await this.access.visible(this.catalog.get('prompt', name), request.exchange);
     if (!prompt) throw invalidParams(`Unknown prompt: ${quote(name)}`);
     const input = prompt.invoker.input.convert(request.params.arguments, this.promptMode);
-    return await this.runner.perform(request, { kind: 'prompt', definition: prompt, input }, (returned) =>
+    return await this.executor.perform(request, { kind: 'prompt', definition: prompt, input }, (returned) =>
       encodePromptResult(returned, prompt.info.description, request.revision),
     );
   }
 
   async readResource(request: ClientRequest): Promise<MethodResult> {
     const uri = stringParam(request.params, 'uri');
-    const errand = await this.resourceErrand(request, uri, 'resource');
+    const target = await this.resourceTarget(request, uri, 'resource');
     const {
       mimeType,
       cacheTtl = this.settings.cacheTtl,
       cacheScope = this.settings.cacheScope ?? 'private',
-    } = errand.definition.options;
+    } = target.definition.options;
     // What depends on the user's answers must not be cached.
     const isRetry = (request.params.requestState ?? request.params.inputResponses) != null;
     const cache = isRetry ? { ttl: 0, scope: 'private' as const } : { ttl: cacheTtl, scope: cacheScope };
-    const result = await this.runner.perform(request, errand, async (returned) => ({
+    const result = await this.executor.perform(request, target, async (returned) => ({
       members: await encodeResourceResult(returned, normalizeUri(uri), mimeType),
     }));
     return result.type ? result : { members: result.members, cache };
@@ -82,18 +82,18 @@ export class CallMethods {
 
   /** Throws unless the caller could read the resource. */
   async authorizeSubscription(request: ClientRequest, uri: string): Promise<void> {
-    await this.runner.guarded(
+    await this.executor.guarded(
       request,
-      await this.resourceErrand(request, uri, 'subscription'),
+      await this.resourceTarget(request, uri, 'subscription'),
       async () => EMPTY_RESULT,
     );
   }
 
-  private async resourceErrand(
+  private async resourceTarget(
     { exchange }: ClientRequest,
     uri: string,
     kind: 'resource' | 'subscription',
-  ): Promise<Errand & { definition: ResourceDefinition | TemplateDefinition }> {
+  ): Promise<CallTarget & { definition: ResourceDefinition | TemplateDefinition }> {
     // An encoded character can take twelve, and the limit is on the encoded form.
     const normal = normalizeUri(uri.slice(0, LIMITS.uriLength + 1));
     if (normal.length > LIMITS.uriLength)

@@ -5,7 +5,7 @@ import { encodeCompletions } from '../../results/completion-results.js';
 import { FROM_TEXT } from '../../schema/json/coercer.js';
 import { getOwn, isJsonObject, type JsonObject, quote } from '../../utils/json.js';
 import type { Access } from '../access.js';
-import type { CallRunner } from '../call-executor.js';
+import type { CallExecutor } from '../call-executor.js';
 import type { Catalog } from '../catalog.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
 import type { PromptDefinition, TemplateDefinition } from '../definition.js';
@@ -17,7 +17,7 @@ export class CompleteMethod {
   constructor(
     private readonly catalog: Catalog,
     private readonly access: Access,
-    private readonly runner: CallRunner,
+    private readonly executor: CallExecutor,
   ) {}
 
   async complete(request: ClientRequest): Promise<MethodResult> {
@@ -37,7 +37,7 @@ export class CompleteMethod {
     const schema = definition.invoker.input;
     const input = schema.convert(others, FROM_TEXT);
 
-    return this.runner.guarded(
+    return this.executor.guarded(
       request,
       { kind: 'completion', definition, input, args: { ...others, ...input.value } },
       async (passed) => {

@@ -1,9 +1,9 @@
-import type { Switchboard } from '../../interactions/live.conversation.js';
+import type { AnswerRouter } from '../../interactions/live.conversation.js';
 import { McpErrorCode } from '../../protocol/exceptions.js';
 import type { IncomingResponse } from '../../protocol/messages.js';
 import { unavailable } from '../../protocol/protocol-errors.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
-import type { ServerStore } from '../../store/store.contract.js';
+import type { McpServerStore } from '../../store/store.contract.js';
 import { digest } from '../../utils/digest.js';
 import { membersOf } from '../../utils/json.js';
 import { logFailure } from '../../utils/logging.js';
@@ -32,7 +32,7 @@ interface Completion {
 const claimKey = (elicitationId: string): string => `elicitation:${digest(elicitationId)}`;
 
 /** Takes answers and completions, on whichever instance they land, to the call that waits for them. */
-export class SessionSwitchboard implements Switchboard {
+export class SessionAnswerRouter implements AnswerRouter {
   private readonly questions = new Map<string, OpenQuestion>();
   private readonly visits = new Map<string, Set<() => void>>();
   private readonly answered: BusEvent<Answer>;
@@ -41,7 +41,7 @@ export class SessionSwitchboard implements Switchboard {
 
   constructor(
     private readonly bus: Bus,
-    private readonly store: ServerStore,
+    private readonly store: McpServerStore,
     streams: SessionStreams,
   ) {
     this.answered = bus.define('question-answered', ({ sessionId, response }: Answer) => {

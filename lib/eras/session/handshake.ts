@@ -3,7 +3,7 @@ import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
-import type { SessionRecord } from '../../store/store.contract.js';
+import type { McpSessionRecord } from '../../store/store.contract.js';
 import { randomId } from '../../utils/digest.js';
 import { isJsonObject, type JsonObject, membersOf } from '../../utils/json.js';
 import { SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../server-identity.js';
@@ -13,7 +13,7 @@ export function sessionVersionsOf({ protocolVersions }: Settings): ProtocolVersi
 }
 
 /** The session that an `initialize` asks for: in the client's version if it is served, else in the newest. */
-export function negotiate(params: JsonObject, principal: string, settings: Settings): SessionRecord {
+export function negotiate(params: JsonObject, principal: string, settings: Settings): McpSessionRecord {
   const requested = stringParam(params, 'protocolVersion');
   const offered = sessionVersionsOf(settings);
   const protocolVersion = offered.find((version) => version === requested) ?? offered[0];
@@ -36,7 +36,7 @@ export function negotiate(params: JsonObject, principal: string, settings: Setti
   return session;
 }
 
-export function welcome({ protocolVersion }: SessionRecord, settings: Settings): string {
+export function welcome({ protocolVersion }: McpSessionRecord, settings: Settings): string {
   const serverInfo = serverInfoOf(settings, revisionOf(protocolVersion));
   return membersOf({
     protocolVersion,

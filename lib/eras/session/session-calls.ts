@@ -1,8 +1,8 @@
 import type { Call } from '../../context/call.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
-import type { BusySessions } from '../../store/store.contract.js';
-import { Roster } from '../../utils/active-set.js';
+import type { McpBusySessions } from '../../store/store.contract.js';
+import { ActiveSet } from '../../utils/active-set.js';
 
 interface CancelOrder {
   readonly sessionId: string;
@@ -10,9 +10,9 @@ interface CancelOrder {
 }
 
 /** The calls that sessions have running in this process. */
-export class SessionCalls implements BusySessions {
+export class SessionCalls implements McpBusySessions {
   /** Not by request id: some clients use one id for all their requests. */
-  private readonly bySession = new Map<string, Roster<{ requestId: string; call: Call }>>();
+  private readonly bySession = new Map<string, ActiveSet<{ requestId: string; call: Call }>>();
   private readonly cancelled: BusEvent<CancelOrder>;
 
   constructor(bus: Bus) {
@@ -31,7 +31,7 @@ export class SessionCalls implements BusySessions {
 
   track(sessionId: string, requestId: string, call: Call): () => void {
     let calls = this.bySession.get(sessionId);
-    if (!calls) this.bySession.set(sessionId, (calls = new Roster()));
+    if (!calls) this.bySession.set(sessionId, (calls = new ActiveSet()));
     return calls.add({ requestId, call });
   }
 
@@ -40,11 +40,11 @@ export class SessionCalls implements BusySessions {
   }
 
   abortAll(sessionId: string, reason: Error): void {
-    for (const { call } of this.bySession.get(sessionId)?.members() ?? []) call.abort(reason);
+    for (const { call } of this.bySession.get(sessionId)?.values() ?? []) call.abort(reason);
   }
 
   private cancelHere({ sessionId, requestId }: CancelOrder): boolean {
-    const running = this.bySession.get(sessionId)?.members() ?? [];
+    const running = this.bySession.get(sessionId)?.values() ?? [];
     const named = running.filter((entry) => entry.requestId === requestId);
     for (const { call } of named) call.abort(new CallCancelledException('The client cancelled the call'));
     return named.length > 0;

@@ -35,18 +35,18 @@ import {
 import { META, type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import { toolError } from '../../results/tool-results.js';
-import type { ServerStore, SessionRecord } from '../../store/store.contract.js';
+import type { McpServerStore, McpSessionRecord } from '../../store/store.contract.js';
 import { isJsonObject, membersOf } from '../../utils/json.js';
 import { after, type MaybePromise, settle } from '../../utils/maybe-promise.js';
 import { unsupportedVersion } from '../server-identity.js';
 import type { Work } from '../stateless/stateless-asking.js';
 import { AnswerRetries } from './answer-retries.js';
-import type { SessionSwitchboard } from './answer-router.js';
+import type { SessionAnswerRouter } from './answer-router.js';
 import { negotiate, sessionVersionsOf, welcome } from './handshake.js';
 import type { Sessions } from './sessions.js';
 
 /** A throwaway session has no id. */
-type Session = Omit<SessionRecord, 'id' | 'principal'> & { readonly id?: string };
+type Session = Omit<McpSessionRecord, 'id' | 'principal'> & { readonly id?: string };
 
 /** What the specification says to assume of a request without a version header. */
 const HEADERLESS_VERSION = '2025-03-26';
@@ -60,10 +60,10 @@ export class SessionEra implements Era {
   constructor(
     private readonly settings: Settings,
     readonly methods: ReadonlyMap<string, Method>,
-    private readonly store: ServerStore,
+    private readonly store: McpServerStore,
     private readonly access: Access,
     private readonly sessions: Sessions,
-    private readonly switchboard: SessionSwitchboard,
+    private readonly answerRouter: SessionAnswerRouter,
   ) {
     this.versions = sessionVersionsOf(settings);
     this.answers = new AnswerRetries(settings);
@@ -114,14 +114,14 @@ export class SessionEra implements Era {
     return sessionId === undefined ? undefined : this.sessions.calls.track(sessionId, id, call);
   }
 
-  conduct(
+  execute(
     _request: ClientRequest,
     call: Call,
     _definition: Definition,
     work: Work,
   ): MaybePromise<MethodResult> {
     return after(work.validate(), () =>
-      new LiveConversation(call, this.settings, this.switchboard).conduct(work.run),
+      new LiveConversation(call, this.settings, this.answerRouter).execute(work.run),
     );
   }
 
@@ -162,7 +162,7 @@ export class SessionEra implements Era {
     };
   }
 
-  private storedSession(delivery: Delivery): MaybePromise<SessionRecord> {
+  private storedSession(delivery: Delivery): MaybePromise<McpSessionRecord> {
     const { 'mcp-session-id': given, 'mcp-protocol-version': version } = delivery.headers!;
     if (version && !this.versions.includes(version as ProtocolVersion))
       throw unsupportedVersion(String(version), this.settings);
@@ -227,7 +227,7 @@ export class SessionEra implements Era {
     sessionId: string,
   ): Promise<Reply> {
     endpoint?.markCounted();
-    if (message.type === 'response') await this.switchboard.answer(sessionId, message);
+    if (message.type === 'response') await this.answerRouter.answer(sessionId, message);
     else if (message.method === 'notifications/cancelled') {
       const requestId = identifierText(message.params.requestId, 'requestId', source);
       if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });

@@ -1,5 +1,5 @@
 import type { Exchange } from '../../context/exchange.js';
-import { type Hub, LIST_NAMES, Listener, uriTopic } from '../../core/subscriptions.js';
+import { type Subscriptions, LIST_NAMES, Listener, uriTopic } from '../../core/subscriptions.js';
 import { notificationMessage } from '../../protocol/messages.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 
@@ -16,7 +16,7 @@ export class SessionStreams {
   private readonly bySession = new Map<string, Listener[]>();
 
   constructor(
-    private readonly hub: Hub,
+    private readonly subscriptions: Subscriptions,
     bus: Bus,
   ) {
     this.subscriptionChanged = bus.define('subscription-changed', (change: SubscriptionChange) =>
@@ -43,7 +43,7 @@ export class SessionStreams {
       (method, members) =>
         streams.at(-1) === listener && exchange.channel.send(notificationMessage(method, members)),
     );
-    const ended = this.hub.hold(listener, exchange, LIST_NAMES);
+    const ended = this.subscriptions.hold(listener, exchange, LIST_NAMES);
     streams.push(listener);
     this.bySession.set(sessionId, streams);
     try {
@@ -58,7 +58,7 @@ export class SessionStreams {
 
   applyChange({ sessionId, uri, isOn }: SubscriptionChange): void {
     for (const listener of this.bySession.get(sessionId) ?? [])
-      this.hub[isOn ? 'watch' : 'unwatch'](listener, uriTopic(uri));
+      this.subscriptions[isOn ? 'watch' : 'unwatch'](listener, uriTopic(uri));
   }
 
   countSubscriptions(sessionId: string): number {

@@ -1,11 +1,11 @@
 import type { Delivery } from '../../core/client-request.js';
-import type { Hub } from '../../core/subscriptions.js';
+import type { Subscriptions } from '../../core/subscriptions.js';
 import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
-import type { ServerStore, SessionRecord } from '../../store/store.contract.js';
+import type { McpServerStore, McpSessionRecord } from '../../store/store.contract.js';
 import type { MaybePromise } from '../../utils/maybe-promise.js';
 import { SessionCalls } from './session-calls.js';
 import { SessionStreams } from './session-streams.js';
@@ -25,12 +25,12 @@ export class Sessions {
 
   constructor(
     private readonly settings: Settings,
-    private readonly store: ServerStore,
+    private readonly store: McpServerStore,
     bus: Bus,
-    hub: Hub,
+    subscriptions: Subscriptions,
   ) {
     this.calls = new SessionCalls(bus);
-    this.streams = new SessionStreams(hub, bus);
+    this.streams = new SessionStreams(subscriptions, bus);
     this.ended = bus.define('session-ended', ({ sessionId, abortsCalls }) => {
       this.streams.end(sessionId);
       if (abortsCalls) this.calls.abortAll(sessionId, invalidRequest('The session has ended', 404));
@@ -51,7 +51,7 @@ export class Sessions {
   }
 
   /** On a link it waits for nothing, so that no reply overtakes that to `initialize`. */
-  start(session: SessionRecord, { link }: Delivery): MaybePromise<void> {
+  start(session: McpSessionRecord, { link }: Delivery): MaybePromise<void> {
     if (!link) return this.create(session);
     if (link.session) this.streams.end(link.session.id);
     link.session = session;
@@ -101,7 +101,7 @@ export class Sessions {
     this.timers.forEach(clearInterval);
   }
 
-  private async create(session: SessionRecord): Promise<void> {
+  private async create(session: McpSessionRecord): Promise<void> {
     const { created, evicted } = await this.store.createSession(session, this.calls);
     if (!created)
       throw unavailable(`All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`);

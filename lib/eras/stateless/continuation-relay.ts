@@ -1,6 +1,6 @@
 import { Call } from '../../context/call.js';
 import type { Client } from '../../context/exchange.js';
-import type { CallRunner } from '../../core/call-executor.js';
+import type { CallExecutor } from '../../core/call-executor.js';
 import { toWireError } from '../../core/reply.js';
 import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
@@ -49,7 +49,7 @@ export class ContinuationRelay {
   constructor(
     private readonly bus: Bus,
     private readonly continuations: Continuations,
-    private readonly runner: CallRunner,
+    private readonly executor: CallExecutor,
   ) {
     this.forwarded = bus.define(
       'round-forwarded',
@@ -143,7 +143,7 @@ export class ContinuationRelay {
       args,
     );
     this.served.set(id, round);
-    return this.runner.supervise<Outcome>(round, {
+    return this.executor.supervise<Outcome>(round, {
       work: () => this.continuations.resume(ticket, round, responses),
       conclude: (error) =>
         concludeFailure(error, round, (JSON.parse(source) as { params: { uri?: string } }).params.uri),

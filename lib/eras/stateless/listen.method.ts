@@ -1,5 +1,5 @@
 import type { ClientRequest } from '../../core/client-request.js';
-import { type Hub, LIST_NAMES, Listener } from '../../core/subscriptions.js';
+import { type Subscriptions, LIST_NAMES, Listener } from '../../core/subscriptions.js';
 import { type ClientFeature, requireFeatures } from '../../protocol/client-features.js';
 import { McpException } from '../../protocol/exceptions.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -23,7 +23,7 @@ export interface Watchable {
 /** `subscriptions/listen`: acknowledges what the caller may have, and streams it until either side ends. */
 export class ListenMethod {
   constructor(
-    private readonly hub: Hub,
+    private readonly subscriptions: Subscriptions,
     private readonly watchables: readonly Watchable[],
   ) {}
 
@@ -47,7 +47,7 @@ export class ListenMethod {
     const listener = new Listener((method, members) =>
       channel.send(notificationMessage(method, joinMembers(`"_meta":{${tag}}`, members))),
     );
-    const ended = this.hub.hold(listener, exchange, topics);
+    const ended = this.subscriptions.hold(listener, exchange, topics);
     listener.deliver('notifications/subscriptions/acknowledged', membersOf({ notifications: granted }));
     for (const { field, greet } of this.watchables)
       for (const key of (granted[field] ?? []) as string[]) greet?.(listener, key);

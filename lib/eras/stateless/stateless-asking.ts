@@ -8,7 +8,7 @@ import type { MrtrMode } from '../../options/module-options.js';
 import type { Settings } from '../../options/settings.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
-import type { ServerStore } from '../../store/store.contract.js';
+import type { McpServerStore } from '../../store/store.contract.js';
 import { randomId } from '../../utils/digest.js';
 import { isJsonObject, type JsonObject, membersOf } from '../../utils/json.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
@@ -44,7 +44,7 @@ export class RoundTrips {
 
   constructor(
     private readonly settings: Settings,
-    private readonly store: ServerStore,
+    private readonly store: McpServerStore,
     private readonly continuations: Continuations,
     private readonly resume: (
       ticket: ContinuationTicket,
@@ -55,7 +55,7 @@ export class RoundTrips {
     this.seal = new StateSeal(settings.requestStateSecret);
   }
 
-  conduct(call: Call, round: Round, work: Work): MaybePromise<MethodResult> {
+  execute(call: Call, round: Round, work: Work): MaybePromise<MethodResult> {
     const { requestState } = round.params;
     const responses = round.params.inputResponses ?? undefined;
     if (responses !== undefined && !isJsonObject(responses))
@@ -114,7 +114,7 @@ export class RoundTrips {
     if (task && !task.isManual) return task.create(memory);
     const conversation = new ReplayConversation(call, this.settings.maxRounds, memory, volunteered);
     conversation.canBecomeTask = task !== undefined;
-    return after(conversation.conduct(work.run), (outcome): MaybePromise<Outcome> => {
+    return after(conversation.execute(work.run), (outcome): MaybePromise<Outcome> => {
       if (!(outcome instanceof Pause)) return outcome;
       const { asked } = outcome;
       return task && conversation.wantsTask && Object.keys(asked).length === 0

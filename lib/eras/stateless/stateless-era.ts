@@ -87,7 +87,7 @@ export class StatelessEra implements Era {
     exchange.channel.onClose(() => call.abort(new CallCancelledException('The client cancelled the call')));
   }
 
-  conduct(
+  execute(
     request: ClientRequest,
     call: Call,
     definition: Definition,
@@ -105,7 +105,7 @@ export class StatelessEra implements Era {
         pristineArguments(request),
         this.access.principalOf(exchange),
       ]);
-    return this.roundTrips.conduct(
+    return this.roundTrips.execute(
       call,
       {
         params,

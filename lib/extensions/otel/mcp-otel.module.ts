@@ -22,7 +22,7 @@ const GAUGES = [
   {
     name: 'stream',
     description: 'Open notification streams in this process',
-    count: (server: McpServer) => server.hub.size,
+    count: (server: McpServer) => server.subscriptions.size,
   },
   {
     name: 'continuation',

@@ -1,6 +1,6 @@
 import { HttpStatus } from '@nestjs/common';
 import { type Access, ANONYMOUS, CREDENTIAL_HEADER } from '../../core/access.js';
-import { callFor, type CallRunner } from '../../core/call-executor.js';
+import { callFor, type CallExecutor } from '../../core/call-executor.js';
 import type { Catalog } from '../../core/catalog.js';
 import type { ClientRequest } from '../../core/client-request.js';
 import type { ToolDefinition } from '../../core/definition.js';
@@ -21,7 +21,7 @@ export class TaskAccess {
     private readonly catalog: Catalog,
     private readonly access: Access,
     private readonly calls: CallMethods,
-    private readonly runner: CallRunner,
+    private readonly runner: CallExecutor,
     private readonly records: TaskRecords,
   ) {}
 
@@ -57,9 +57,9 @@ export class TaskAccess {
     if (isKnown && !toAnswer) return true;
     // During a rolling deploy, another instance has the tool and its guards.
     if (isKnown && !tool) throw unavailable(`This instance has no tool named ${task.tool}`);
-    const order = await this.records.readOrder(task.taskId);
-    if (!tool || !order) return false;
-    const call = callFor(request, this.calls.toolErrand(tool, order.arguments));
+    const payload = await this.records.readPayload(task.taskId);
+    if (!tool || !payload) return false;
+    const call = callFor(request, this.calls.toolTarget(tool, payload.arguments));
     const isAdmitted = await this.runner.supervise(call, {
       timeout: tool.options.timeout,
       async work() {

@@ -13,7 +13,7 @@ const CREDENTIAL_FIELD = /(token|secret|passw(or)?d(_?hash)?|jwt|api_?key)$/i;
 const IDENTIFYING_FIELD = /^(id|sub|subject)$|Id$|_id$/;
 
 /** What never changes about a task, in format 1. */
-export interface TaskOrder {
+export interface TaskPayload {
   readonly v: typeof TASK_FORMAT;
   readonly arguments: unknown;
   readonly version: ProtocolVersion;
@@ -21,14 +21,14 @@ export interface TaskOrder {
   readonly identity: Partial<McpRequest>;
 }
 
-export function writeOrder(request: ClientRequest): string {
+export function writePayload(request: ClientRequest): string {
   const { exchange, revision, info, capabilities, meta } = request;
   const { user, headers: all, ip } = exchange.request as McpRequest & { ip?: string };
   const plain = Object.entries(all).filter(([name]) => !CREDENTIAL_HEADER.test(name));
   const tokens = Object.entries(all).flatMap(([name, value]) =>
     CREDENTIAL_HEADER.test(name) ? tokensIn(name, String(value)) : [],
   );
-  const order: TaskOrder = {
+  const payload: TaskPayload = {
     v: TASK_FORMAT,
     arguments: pristineArguments(request),
     version: revision.version,
@@ -38,7 +38,7 @@ export function writeOrder(request: ClientRequest): string {
       tokens,
     ),
   };
-  return JSON.stringify(order);
+  return JSON.stringify(payload);
 }
 
 function tokensIn(header: string, value: string): string[] {
@@ -69,7 +69,7 @@ function withoutCredentials(value: JsonObject, tokens: readonly string[]): JsonO
 }
 
 /** The client as a worker sees it: nothing can be sent to it. */
-export function clientOf({ version, client, identity }: TaskOrder): Client {
+export function clientOf({ version, client, identity }: TaskPayload): Client {
   return {
     ...client,
     revision: revisionOf(version),

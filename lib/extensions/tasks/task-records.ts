@@ -1,10 +1,10 @@
 import type { Memory } from '../../interactions/base.conversation.js';
 import type { Settings } from '../../options/settings.js';
 import { internalError, unavailable } from '../../protocol/protocol-errors.js';
-import type { StoredState, TaskBackend } from '../../store/task-runner.contract.js';
+import type { McpTaskRecord, McpTaskBackend } from '../../store/task-runner.contract.js';
 import { randomId } from '../../utils/digest.js';
 import { logFailure } from '../../utils/logging.js';
-import type { TaskOrder } from './task-payload.js';
+import type { TaskPayload } from './task-payload.js';
 import { awaitsWorker, TASK_FORMAT, type TaskOwner, type TaskState } from './task-state.js';
 
 const REQUEUE_AFTER = 5000;
@@ -18,7 +18,7 @@ function open<Record>(json: string): Record {
   return record;
 }
 
-const stored = (task: TaskState, revision: number): StoredState => ({
+const stored = (task: TaskState, revision: number): McpTaskRecord => ({
   revision,
   expiresAt: task.expiresAt,
   json: JSON.stringify(task),
@@ -28,10 +28,10 @@ const stored = (task: TaskState, revision: number): StoredState => ({
 export class TaskRecords {
   constructor(
     private readonly settings: Settings,
-    private readonly backend: TaskBackend,
+    private readonly backend: McpTaskBackend,
   ) {}
 
-  async create(tool: string, owner: TaskOwner, order: string, memory: Memory): Promise<TaskState> {
+  async create(tool: string, owner: TaskOwner, payload: string, memory: Memory): Promise<TaskState> {
     const { taskTtl, maxTasks } = this.settings;
     const now = Date.now();
     const task: TaskState = {
@@ -47,7 +47,7 @@ export class TaskRecords {
       restarts: 0,
       memory: { ...memory, callId: memory.callId ?? randomId() },
     };
-    if (!(await this.backend.create(task.taskId, order, stored(task, 0), maxTasks)))
+    if (!(await this.backend.create(task.taskId, payload, stored(task, 0), maxTasks)))
       throw internalError(`Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`);
     await this.enqueue(task);
     return task;
@@ -58,9 +58,9 @@ export class TaskRecords {
     return state && open<TaskState>(state.json);
   }
 
-  async readOrder(taskId: string): Promise<TaskOrder | undefined> {
-    const order = await this.backend.readOrder(taskId);
-    return order === undefined ? undefined : open<TaskOrder>(order);
+  async readPayload(taskId: string): Promise<TaskPayload | undefined> {
+    const payload = await this.backend.readPayload(taskId);
+    return payload === undefined ? undefined : open<TaskPayload>(payload);
   }
 
   /** Returns the task as it then stands. */
@@ -84,7 +84,7 @@ export class TaskRecords {
   }
 
   /** Keeps a task that a client waits for in the queue, which it may have missed if an instance died at the wrong moment. */
-  async tend(task: TaskState): Promise<void> {
+  async requeueIfStalled(task: TaskState): Promise<void> {
     if (task.status !== 'working' || !this.settings.tasks?.isShared) return;
     const waited = Date.now() - task.updatedAt;
     if (awaitsWorker(task) && waited > this.settings.taskTtl / 2)
@@ -92,7 +92,7 @@ export class TaskRecords {
     else if (waited > REQUEUE_AFTER) await this.enqueue(task);
   }
 
-  /** The task is stored whatever becomes of this, and `tend` queues it again. */
+  /** The task is stored whatever becomes of this, and `requeueIfStalled` queues it again. */
   private async enqueue(task: TaskState): Promise<void> {
     await this.backend
       .enqueue({ taskId: task.taskId, run: task.run })

@@ -1,4 +1,4 @@
-import type { Hub, Listener } from '../../core/subscriptions.js';
+import type { Subscriptions, Listener } from '../../core/subscriptions.js';
 import type { TaskRecords } from './task-records.js';
 import { describeTask, isOver } from './task-state.js';
 
@@ -14,7 +14,7 @@ export class TaskWatchers {
   private readonly sweeper: NodeJS.Timeout;
 
   constructor(
-    private readonly hub: Hub,
+    private readonly subscriptions: Subscriptions,
     private readonly records: TaskRecords,
   ) {
     this.sweeper = setInterval(
@@ -30,7 +30,7 @@ export class TaskWatchers {
   }
 
   refresh(taskId: string, newcomer?: Listener): void {
-    if (!this.hub.isWatched(taskTopic(taskId))) this.announced.delete(taskId);
+    if (!this.subscriptions.isWatched(taskTopic(taskId))) this.announced.delete(taskId);
     // The store reports its own outage, and the next sweep tries again.
     else this.announce(taskId, newcomer).catch(() => {});
   }
@@ -45,8 +45,8 @@ export class TaskWatchers {
     const members = describeTask(task);
     const stamp = isOver(task) ? task.status : members;
     if (this.announced.get(taskId) === stamp) newcomer?.deliver(NOTIFICATION, members);
-    else this.hub.emit(taskTopic(taskId), NOTIFICATION, members);
+    else this.subscriptions.emit(taskTopic(taskId), NOTIFICATION, members);
     this.announced.set(taskId, stamp);
-    await this.records.tend(task);
+    await this.records.requeueIfStalled(task);
   }
 }

@@ -1,22 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { callFor, type CallRunner, workOf } from '../../core/call-executor.js';
+import { callFor, type CallExecutor, workOf } from '../../core/call-executor.js';
 import type { Catalog } from '../../core/catalog.js';
 import type { ToolDefinition } from '../../core/definition.js';
 import type { CallMethods } from '../../core/methods/call.methods.js';
 import { toWireError } from '../../core/reply.js';
 import type { Memory } from '../../interactions/base.conversation.js';
 import { Pause } from '../../interactions/pause.js';
-import { TaskConversation } from '../../interactions/stored.conversation.js';
+import { StoredConversation } from '../../interactions/stored.conversation.js';
 import type { Settings } from '../../options/settings.js';
 import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
 import { internalError } from '../../protocol/protocol-errors.js';
 import type { MethodResult } from '../../protocol/wire-types.js';
 import { concludeFailure } from '../../results/error-results.js';
 import { encodeToolResult } from '../../results/tool-results.js';
-import type { TaskJob } from '../../store/task-runner.contract.js';
+import type { McpTaskJob } from '../../store/task-runner.contract.js';
 import { logFailure } from '../../utils/logging.js';
 import { TaskAttempt } from './task-attempt.js';
-import { clientOf, type TaskOrder } from './task-payload.js';
+import { clientOf, type TaskPayload } from './task-payload.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import { completed, failed, paused, requeued, type TaskState } from './task-state.js';
 
@@ -37,11 +37,11 @@ export class TaskWorker {
     private readonly settings: Settings,
     private readonly catalog: Catalog,
     private readonly calls: CallMethods,
-    private readonly runner: CallRunner,
+    private readonly runner: CallExecutor,
     private readonly records: TaskRecords,
   ) {}
 
-  work(job: TaskJob): Promise<void> {
+  work(job: McpTaskJob): Promise<void> {
     const { taskTtl } = this.settings;
     const attempt = new TaskAttempt(job.taskId, this.records, () => this.isClosed);
     const timer = setInterval(() => attempt.check(taskTtl / 2), Math.min(CHECK_PERIOD, taskTtl / 4)).unref();
@@ -71,17 +71,17 @@ export class TaskWorker {
     await Promise.all([...this.attempts.values()].flatMap((ofTask) => [...ofTask.values()]));
   }
 
-  private async run({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<void> {
-    const order = await attempt.persist(() => this.records.readOrder(taskId));
+  private async run({ taskId, run }: McpTaskJob, attempt: TaskAttempt): Promise<void> {
+    const payload = await attempt.persist(() => this.records.readPayload(taskId));
     const task = await this.obtain({ taskId, run }, attempt);
-    if (!order || !task) return;
+    if (!payload || !task) return;
     const memory = task.memory!;
     let conclusion: Transition = (held) => requeued(held, memory);
     try {
       if (!this.catalog.get('tool', task.tool) && Date.now() - task.createdAt < LONGEST_WAIT_FOR_TOOL)
         await sleep(CHECK_PERIOD);
       else if (!this.shutdown) {
-        const outcome = await this.invoke(task.tool, order, memory, attempt);
+        const outcome = await this.invoke(task.tool, payload, memory, attempt);
         conclusion = (held) =>
           outcome instanceof Pause ? paused(held, outcome, memory) : completed(held, outcome);
       }
@@ -96,7 +96,7 @@ export class TaskWorker {
   }
 
   /** A job also comes again if only its lock ran out, as in an outage, so its worker is asked for a sign of life. */
-  private async obtain({ taskId, run }: TaskJob, attempt: TaskAttempt): Promise<TaskState | undefined> {
+  private async obtain({ taskId, run }: McpTaskJob, attempt: TaskAttempt): Promise<TaskState | undefined> {
     const isOpen = (task: TaskState): boolean => task.run === run && task.status === 'working';
     for (let hasWaited = false; ; hasWaited = true) {
       const task = await attempt.persist(() =>
@@ -131,14 +131,14 @@ export class TaskWorker {
 
   private async invoke(
     name: string,
-    order: TaskOrder,
+    payload: TaskPayload,
     memory: Memory,
     attempt: TaskAttempt,
   ): Promise<MethodResult | Pause> {
     const tool: ToolDefinition | undefined = this.catalog.get('tool', name);
     if (!tool) throw internalError(`The worker has no tool named ${name}`);
-    const errand = this.calls.toolErrand(tool, order.arguments);
-    const call = callFor(clientOf(order), errand);
+    const target = this.calls.toolTarget(tool, payload.arguments);
+    const call = callFor(clientOf(payload), target);
     attempt.call = call;
     call.onProgress = (done, total, message) =>
       attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`)));
@@ -147,11 +147,11 @@ export class TaskWorker {
     return this.runner.supervise<MethodResult | Pause>(call, {
       timeout: tool.options.timeout,
       work: async () => {
-        const work = workOf(await tool.invoker.open(call), errand, (returned) =>
+        const work = workOf(await tool.invoker.open(call), target, (returned) =>
           encodeToolResult(returned, tool.output, call.client.revision),
         );
         await work.validate();
-        return new TaskConversation(call, this.settings.maxRounds, memory, checkpoint).conduct(work.run);
+        return new StoredConversation(call, this.settings.maxRounds, memory, checkpoint).execute(work.run);
       },
       conclude: (error) => concludeFailure(error, call),
     });

@@ -5,7 +5,7 @@ import { invalidParams } from '../../protocol/protocol-errors.js';
 import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
 import { isJsonObject } from '../../utils/json.js';
 import type { TaskAccess } from './task-access.js';
-import { writeOrder } from './task-payload.js';
+import { writePayload } from './task-payload.js';
 import type { TaskRecords } from './task-records.js';
 import { answered, cancelled, describeTask, type TaskState } from './task-state.js';
 
@@ -17,13 +17,13 @@ export class TaskMethods {
   ) {}
 
   async create(request: ClientRequest, tool: string, memory: Memory): Promise<MethodResult> {
-    const task = await this.records.create(tool, this.access.ownerOf(request), writeOrder(request), memory);
+    const task = await this.records.create(tool, this.access.ownerOf(request), writePayload(request), memory);
     return { type: 'task', members: describeTask(task) };
   }
 
   async get(request: ClientRequest): Promise<MethodResult> {
     const task = await this.find(request);
-    await this.records.tend(task);
+    await this.records.requeueIfStalled(task);
     return { members: describeTask(task) };
   }
 

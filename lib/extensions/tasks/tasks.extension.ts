@@ -1,12 +1,12 @@
 import type { Access } from '../../core/access.js';
-import type { CallRunner } from '../../core/call-executor.js';
+import type { CallExecutor } from '../../core/call-executor.js';
 import type { Catalog } from '../../core/catalog.js';
 import type { CallMethods } from '../../core/methods/call.methods.js';
 import type { Method } from '../../core/methods/methods.js';
-import type { Hub } from '../../core/subscriptions.js';
+import type { Subscriptions } from '../../core/subscriptions.js';
 import type { Watchable } from '../../eras/stateless/listen.method.js';
 import type { Settings } from '../../options/settings.js';
-import type { TaskBackend } from '../../store/task-runner.contract.js';
+import type { McpTaskBackend } from '../../store/task-runner.contract.js';
 import { MemoryTaskBackend } from './memory.backend.js';
 import { TaskAccess } from './task-access.js';
 import { TaskRecords } from './task-records.js';
@@ -17,7 +17,7 @@ import { TaskMethods } from './task.methods.js';
 /** The Tasks extension of one server: its methods, its worker and its notifications. */
 export class Tasks {
   readonly requests: TaskMethods;
-  private readonly backend: TaskBackend;
+  private readonly backend: McpTaskBackend;
   private readonly access: TaskAccess;
   private readonly watchers: TaskWatchers;
   private readonly worker: TaskWorker;
@@ -27,14 +27,14 @@ export class Tasks {
     catalog: Catalog,
     access: Access,
     calls: CallMethods,
-    runner: CallRunner,
-    hub: Hub,
+    runner: CallExecutor,
+    subscriptions: Subscriptions,
   ) {
     this.backend = settings.tasks?.open(settings.serverId) ?? new MemoryTaskBackend();
     const records = new TaskRecords(settings, this.backend);
     this.access = new TaskAccess(catalog, access, calls, runner, records);
     this.requests = new TaskMethods(this.access, records);
-    this.watchers = new TaskWatchers(hub, records);
+    this.watchers = new TaskWatchers(subscriptions, records);
     this.worker = new TaskWorker(settings, catalog, calls, runner, records);
   }
 

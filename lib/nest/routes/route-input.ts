@@ -1,7 +1,7 @@
 import { ParseArrayPipe, ValidationPipe } from '@nestjs/common';
 import { plainToInstance } from 'class-transformer';
 import { type ConvertedInput, defaultsOf, InputSchema } from '../../schema/input-schema.js';
-import type { ConformMode } from '../../schema/json/coercer.js';
+import type { CoercionMode } from '../../schema/json/coercer.js';
 import { compileEnumRenaming } from '../../schema/shape/enum-names.js';
 import { shapeToSchema } from '../../schema/shape/shape-to-schema.js';
 import type { Field, Shape } from '../../schema/shape/shape.js';
@@ -96,7 +96,7 @@ export class RouteInput extends InputSchema {
     );
   }
 
-  override convert(given: unknown, mode: ConformMode): ConvertedInput {
+  override convert(given: unknown, mode: CoercionMode): ConvertedInput {
     const withTextIds = (value: unknown, name: string): unknown => {
       const argument = this.plan.arguments.get(name);
       const isId =

@@ -2,7 +2,7 @@ import { type IncomingHttpHeaders, maxHeaderSize } from 'node:http';
 import type { Call } from '../../context/call.js';
 import { ToolCallException } from '../../protocol/exceptions.js';
 import { refuseArguments } from '../../results/argument-errors.js';
-import { Findings } from '../../schema/validation-issues.js';
+import { ValidationIssues } from '../../schema/validation-issues.js';
 import { type JsonObject, quote, setOwn } from '../../utils/json.js';
 import type { HttpRequest } from './in-process-request.js';
 import { formStyle, type QueryPair, queryStringOf, UnwritableValue } from './query-styles.js';
@@ -34,7 +34,7 @@ const DOT_SEGMENT = /\/\.\.?(\/|$)/;
 /** Throws a `ToolCallException` that names each argument which no request can carry. */
 export function buildRequest(line: RouteLine, input: RouteInput, call: Call): RouteRequest {
   const { arguments: declared, rest, hasBody } = input.plan;
-  const findings = new Findings();
+  const issues = new ValidationIssues();
   const pathValues = new Map<string, string>();
   const pairs: QueryPair[] = [];
   const singleItemLists: string[] = [];
@@ -51,7 +51,7 @@ export function buildRequest(line: RouteLine, input: RouteInput, call: Call): Ro
       if (queryStyle) for (const pair of queryStyle(name, value)) pairs.push(pair);
     } catch (error) {
       if (!(error instanceof UnwritableValue)) throw error;
-      findings.add('constraint', () => error.message, name);
+      issues.add('constraint', () => error.message, name);
     }
     if (argument && queryStyle === formStyle && Array.isArray(value) && value.length === 1)
       singleItemLists.push(name);
@@ -59,13 +59,10 @@ export function buildRequest(line: RouteLine, input: RouteInput, call: Call): Ro
   const path = line.paths.find((candidate) => candidate.fits(pathValues));
   for (const [name, isRequired] of path ? [] : line.paths[0]!.variables)
     if (isRequired && !pathValues.has(name))
-      findings.add('missing', () => 'is required, and must not be empty', name);
-  if (!path && findings.issues.length === 0)
-    findings.add(
-      'constraint',
-      () => `must fit one of ${line.paths.map(({ pattern }) => pattern).join(', ')}`,
-    );
-  refuseArguments(findings, call.name);
+      issues.add('missing', () => 'is required, and must not be empty', name);
+  if (!path && issues.list.length === 0)
+    issues.add('constraint', () => `must fit one of ${line.paths.map(({ pattern }) => pattern).join(', ')}`);
+  refuseArguments(issues, call.name);
   const body = hasBody
     ? Buffer.from(typeof content === 'string' ? content : JSON.stringify(content))
     : undefined;

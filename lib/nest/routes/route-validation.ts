@@ -38,15 +38,15 @@ export class RouteValidation {
   }
 
   check(input: ConvertedInput): MaybePromise<void> {
-    this.checkOwn(input.value, input.findings);
+    this.checkOwn(input.value, input.issues);
     return this.uncovered.length > 0 ? this.checkUncovered(input) : undefined;
   }
 
-  private async checkUncovered({ value, findings }: ConvertedInput): Promise<void> {
+  private async checkUncovered({ value, issues }: ConvertedInput): Promise<void> {
     for (const schema of this.uncovered) {
       const part = schema.convert(value, AS_GIVEN);
       await schema.build(part);
-      findings.issues.push(...part.findings.issues);
+      issues.list.push(...part.issues.list);
     }
   }
 }

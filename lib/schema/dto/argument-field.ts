@@ -1,5 +1,5 @@
 import { DefinitionError } from '../../utils/definition-errors.js';
-import { Conformer } from '../json/coercer.js';
+import { Coercer } from '../json/coercer.js';
 import { readSchema } from '../json/schema-node.js';
 import { shapeToSchema } from '../shape/shape-to-schema.js';
 import type { Field } from '../shape/shape.js';
@@ -20,10 +20,10 @@ export function argumentField(
   const shape = shapeOfValue(evidence, context, remedy);
   const fallback = wireFormOf(options.default, shape);
   if (fallback !== undefined) {
-    const check = new Conformer(EXACT);
-    check.conform(readSchema(shapeToSchema(shape)), fallback);
-    if (check.findings.issues.length > 0)
-      throw new DefinitionError(check.findings.describe('the default').slice(2));
+    const check = new Coercer(EXACT);
+    check.coerce(readSchema(shapeToSchema(shape)), fallback);
+    if (check.issues.list.length > 0)
+      throw new DefinitionError(check.issues.describe('the default').slice(2));
     shape.keywords = { ...shape.keywords, default: fallback };
   }
   const field = {

@@ -1,11 +1,11 @@
 import { getOwn, type JsonObject, mapItems, mapValues, quote } from '../../utils/json.js';
-import { Findings } from '../validation-issues.js';
+import { ValidationIssues } from '../validation-issues.js';
 import { closestBranches, couldBe } from './branches.js';
 import { parseLossless } from './lossless.js';
 import { describeTypes, type SchemaNode, TYPE, typeOf } from './schema-node.js';
 import { compileSettledTest } from './settled.js';
 
-export interface ConformMode {
+export interface CoercionMode {
   /** Read a string as the JSON of the declared type, and an empty one as absent. */
   readonly parsesStrings: boolean;
   /** Read `null` in an optional field as absent. */
@@ -16,18 +16,18 @@ export interface ConformMode {
 }
 
 /** For a URI's variables and a form's fields, which may all be strings, and more than the method binds. */
-export const FROM_TEXT: ConformMode = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
+export const FROM_TEXT: CoercionMode = { parsesStrings: true, dropsNulls: true, stripsUnknown: true };
 
 /**
  * One pass that converts a value towards its schema and notes where its structure still differs.
  * It never throws and never changes its input: what needs no change is shared, the rest is copied.
  */
-export class Conformer {
-  readonly findings = new Findings();
+export class Coercer {
+  readonly issues = new ValidationIssues();
 
-  constructor(private readonly mode: ConformMode) {}
+  constructor(private readonly mode: CoercionMode) {}
 
-  conform(node: SchemaNode, given: unknown): unknown {
+  coerce(node: SchemaNode, given: unknown): unknown {
     let value = given;
     let type = typeOf(value);
     if (!(node.types & type)) {
@@ -38,12 +38,12 @@ export class Conformer {
       if (value === undefined) return this.contradict(node, given);
       type = typeOf(value);
     }
-    if (node.branches) return this.conformUnion(node.branches, value);
-    if (type === TYPE.object) return this.conformObject(node, value as JsonObject);
-    if (type === TYPE.array) return mapItems(value as unknown[], this.conformItem, node);
+    if (node.branches) return this.coerceUnion(node.branches, value);
+    if (type === TYPE.object) return this.coerceObject(node, value as JsonObject);
+    if (type === TYPE.array) return mapItems(value as unknown[], this.coerceItem, node);
     if (node.choices && !node.choices.has(value)) this.refuseChoice([...node.choices]);
     else if (type === TYPE.integer && !Number.isSafeInteger(value) && !(node.types & TYPE.fraction)) {
-      this.findings.add(
+      this.issues.add(
         'constraint',
         () => `must be within ±${Number.MAX_SAFE_INTEGER}, where integers are exact`,
       );
@@ -53,7 +53,7 @@ export class Conformer {
 
   private contradict(node: SchemaNode, value: unknown): unknown {
     const received = typeof value === 'string' ? `the string ${quote(value)}` : describeTypes(typeOf(value));
-    this.findings.add(
+    this.issues.add(
       'type',
       () => `expected ${describeExpectation(node)}, received ${received || 'a number out of range'}`,
     );
@@ -62,16 +62,16 @@ export class Conformer {
 
   private refuseChoice(choices: unknown[]): void {
     if (this.mode.checksTypesOnly) return;
-    this.findings.add('constraint', () => `must be one of ${listChoices(choices)}`);
+    this.issues.add('constraint', () => `must be one of ${listChoices(choices)}`);
   }
 
-  private conformObject(node: SchemaNode, value: JsonObject): JsonObject {
+  private coerceObject(node: SchemaNode, value: JsonObject): JsonObject {
     if ((node.isSettled ??= compileSettledTest(node))(value)) return value;
-    const result = mapValues(value, this.conformProperty, node);
+    const result = mapValues(value, this.coerceProperty, node);
     for (const name of this.mode.checksTypesOnly ? [] : node.required) {
       if (Object.hasOwn(result, name)) continue;
       const property = node.properties?.get(name);
-      this.findings.add(
+      this.issues.add(
         'missing',
         () => `is required${property ? ` (${describeExpectation(property)})` : ''}`,
         name,
@@ -80,7 +80,7 @@ export class Conformer {
     return result;
   }
 
-  private readonly conformProperty = (value: unknown, key: string, parent: SchemaNode): unknown => {
+  private readonly coerceProperty = (value: unknown, key: string, parent: SchemaNode): unknown => {
     const node =
       parent.properties?.get(key) ??
       parent.patterns.find(([pattern]) => pattern.test(key))?.[1] ??
@@ -93,18 +93,18 @@ export class Conformer {
         : value === '' && this.mode.parsesStrings && !(node.types & TYPE.string);
     if (isBlank && node.isInUpdate) return this.refuseBlank(value, key);
     if (isBlank && parent.properties?.has(key) && !parent.required.includes(key)) return undefined;
-    return this.conformChild(node, value, key);
+    return this.coerceChild(node, value, key);
   };
 
-  private readonly conformItem = (item: unknown, index: number, parent: SchemaNode): unknown => {
+  private readonly coerceItem = (item: unknown, index: number, parent: SchemaNode): unknown => {
     const node = index < parent.prefixItems.length ? parent.prefixItems[index] : parent.items;
-    return node ? this.conformChild(node, item, index) : item;
+    return node ? this.coerceChild(node, item, index) : item;
   };
 
-  private conformChild(node: SchemaNode, value: unknown, key: string | number): unknown {
-    const mark = this.findings.issues.length;
-    const result = this.conform(node, value);
-    if (this.findings.issues.length > mark) this.findings.nest(mark, key);
+  private coerceChild(node: SchemaNode, value: unknown, key: string | number): unknown {
+    const mark = this.issues.list.length;
+    const result = this.coerce(node, value);
+    if (this.issues.list.length > mark) this.issues.nest(mark, key);
     return result;
   }
 
@@ -112,32 +112,32 @@ export class Conformer {
   private refuseBlank(value: unknown, key: string): unknown {
     const word = (): string =>
       `cannot be ${JSON.stringify(value)}, because it is not nullable and so cannot be cleared; leave it out to keep its value`;
-    this.findings.add('blank', word, key);
+    this.issues.add('blank', word, key);
     return undefined;
   }
 
   private dropUnknown(parent: SchemaNode, key: string): undefined {
     if (this.mode.stripsUnknown) return undefined;
     const valid = (): string => [...(parent.properties?.keys() ?? [])].join(', ') || '(none)';
-    this.findings.add('unknown', () => `is not known; the valid keys are ${valid()}`, key);
+    this.issues.add('unknown', () => `is not known; the valid keys are ${valid()}`, key);
     return undefined;
   }
 
-  private conformUnion(branches: readonly SchemaNode[], value: unknown): unknown {
+  private coerceUnion(branches: readonly SchemaNode[], value: unknown): unknown {
     const { stripsUnknown } = this.mode;
     const typed = branches.filter((branch) => branch.types & typeOf(value));
-    if (typed.length === 1) return this.conform(typed[0]!, value);
+    if (typed.length === 1) return this.coerce(typed[0]!, value);
     const possible = typed.filter((branch) => couldBe(branch, value, stripsUnknown));
-    if (possible.length === 1) return this.conform(possible[0]!, value);
+    if (possible.length === 1) return this.coerce(possible[0]!, value);
     // With several left, the validator decides. Only stripping has to pick one here.
     if (possible.length > 1)
-      return stripsUnknown ? this.conform(closestBranches(possible, value)[0]!, value) : value;
+      return stripsUnknown ? this.coerce(closestBranches(possible, value)[0]!, value) : value;
     const closest = closestBranches(typed, value);
-    if (closest.length === 1) return this.conform(closest[0]!, value);
+    if (closest.length === 1) return this.coerce(closest[0]!, value);
     if (typed.every((branch) => branch.choices))
       this.refuseChoice(typed.flatMap((branch) => [...branch.choices!]));
     else if (!this.mode.checksTypesOnly)
-      this.findings.add('constraint', () => describeForms(typed, value as JsonObject));
+      this.issues.add('constraint', () => describeForms(typed, value as JsonObject));
     return value;
   }
 }

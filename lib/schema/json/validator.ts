@@ -4,11 +4,11 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import { DefinitionError } from '../../utils/definition-errors.js';
-import type { Findings, PathKey } from '../validation-issues.js';
+import type { ValidationIssues, PathKey } from '../validation-issues.js';
 import { compilePattern } from './patterns.js';
 
 /** Checks a value, and says why it fails if given somewhere to say it. */
-export type Validator = (value: unknown, findings?: Findings) => boolean;
+export type Validator = (value: unknown, issues?: ValidationIssues) => boolean;
 
 const AJV_OPTIONS: Options = {
   strict: false,
@@ -58,15 +58,15 @@ export function compileValidator(schema: JsonSchema): Validator {
     throw new DefinitionError(`the JSON Schema is not valid: ${(error as Error).message}`);
   }
   let explain: ValidateFunction | undefined;
-  return (value, findings) => {
+  return (value, issues) => {
     if (validate(value)) return true;
-    if (!findings) return false;
+    if (!issues) return false;
     // Every error of a large value could take many times the value's memory, so it gets only the first.
     const isSmall = JSON.stringify(value ?? null).length < LARGEST_EXPLAINED;
     const reporter = isSmall ? (explain ??= compile(schema, text, true)) : validate;
     reporter(value);
-    for (const error of reporter.errors!) report(error, findings);
-    if (!isSmall) findings.hasMore = true;
+    for (const error of reporter.errors!) report(error, issues);
+    if (!isSmall) issues.hasMore = true;
     reporter.errors = null;
     return false;
   };
@@ -75,10 +75,10 @@ export function compileValidator(schema: JsonSchema): Validator {
 /** For schemas that we generated: compiling a thousand of them would slow the boot. */
 export function lazyValidator(schema: JsonSchema): Validator {
   let validate: Validator | undefined;
-  return (value, findings) => (validate ??= compileValidator(schema))(value, findings);
+  return (value, issues) => (validate ??= compileValidator(schema))(value, issues);
 }
 
-function report({ instancePath, keyword, params, message }: ErrorObject, findings: Findings): void {
+function report({ instancePath, keyword, params, message }: ErrorObject, issues: ValidationIssues): void {
   const path = instancePath
     .split('/')
     .slice(1)
@@ -86,13 +86,13 @@ function report({ instancePath, keyword, params, message }: ErrorObject, finding
       /^\d{1,9}$/.test(token) ? Number(token) : token.replaceAll('~1', '/').replaceAll('~0', '~'),
     );
   const unknownKey: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
-  if (keyword === 'required') findings.add('missing', () => 'is required', ...path, params.missingProperty);
-  else if (unknownKey !== undefined) findings.add('unknown', () => 'is not known', ...path, unknownKey);
+  if (keyword === 'required') issues.add('missing', () => 'is required', ...path, params.missingProperty);
+  else if (unknownKey !== undefined) issues.add('unknown', () => 'is not known', ...path, unknownKey);
   else if (keyword === 'enum' || keyword === 'const') {
-    findings.add(
+    issues.add(
       'constraint',
       () => `must be one of ${JSON.stringify(params.allowedValues ?? [params.allowedValue]).slice(1, -1)}`,
       ...path,
     );
-  } else if (keyword !== 'if') findings.add('constraint', () => message ?? 'is not valid', ...path);
+  } else if (keyword !== 'if') issues.add('constraint', () => message ?? 'is not valid', ...path);
 }

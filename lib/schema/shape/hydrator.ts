@@ -3,14 +3,14 @@ import { couldBe } from '../json/branches.js';
 import { readSchema } from '../json/schema-node.js';
 import { lazyValidator } from '../json/validator.js';
 import { literal, unrolled } from '../unrolled.js';
-import type { Findings, PathKey } from '../validation-issues.js';
+import type { ValidationIssues, PathKey } from '../validation-issues.js';
 import { parseDate } from './dates.js';
 import { shapeToSchema, tupleLength } from './shape-to-schema.js';
 import { type Field, listsByName, type ObjectModel, type Shape, someShape } from './shape.js';
 import { runTransforms } from './transforms.js';
 
 /** Builds what the method receives from JSON of the right structure. What is already built passes through. */
-export type Hydrator = (value: unknown, findings: Findings) => unknown;
+export type Hydrator = (value: unknown, issues: ValidationIssues) => unknown;
 
 const unchanged: Hydrator = (value) => value;
 const objectHydrators = new WeakMap<ObjectModel, Hydrator>();
@@ -28,13 +28,13 @@ export function compileHydrator(shape: Shape): Hydrator {
   const build = compileByKind(shape);
   if (!shape.constraints && shape.kind !== 'tuple') return build;
   const validate = lazyValidator({ ...(shape.kind === 'tuple' && tupleLength(shape)), ...shape.constraints });
-  return (value, findings) => (validate(value, findings) ? build(value, findings) : value);
+  return (value, issues) => (validate(value, issues) ? build(value, issues) : value);
 }
 
-function hydrateChild(hydrate: Hydrator, value: unknown, key: PathKey, findings: Findings): unknown {
-  const mark = findings.issues.length;
-  const result = hydrate(value, findings);
-  if (findings.issues.length > mark) findings.nest(mark, key);
+function hydrateChild(hydrate: Hydrator, value: unknown, key: PathKey, issues: ValidationIssues): unknown {
+  const mark = issues.list.length;
+  const result = hydrate(value, issues);
+  if (issues.list.length > mark) issues.nest(mark, key);
   return result;
 }
 
@@ -48,7 +48,7 @@ function isPlainObject(value: unknown): value is JsonObject {
 function compileByKind(shape: Shape): Hydrator {
   switch (shape.kind) {
     case 'date':
-      return (value, findings) => (typeof value === 'string' ? parseDate(value, findings) : value);
+      return (value, issues) => (typeof value === 'string' ? parseDate(value, issues) : value);
     case 'enum':
       return (value) => shape.values[shape.listed.indexOf(value)] ?? value;
     case 'array':
@@ -70,21 +70,21 @@ function compileByKind(shape: Shape): Hydrator {
 }
 
 function compileList(first: Hydrator[], rest: Hydrator, asSet = false): Hydrator {
-  const hydrateItem = (item: unknown, index: number, findings: Findings): unknown =>
-    hydrateChild(index < first.length ? first[index]! : rest, item, index, findings);
-  return (value, findings) => {
+  const hydrateItem = (item: unknown, index: number, issues: ValidationIssues): unknown =>
+    hydrateChild(index < first.length ? first[index]! : rest, item, index, issues);
+  return (value, issues) => {
     if (!Array.isArray(value)) return value;
-    const items = mapItems(value, hydrateItem, findings);
+    const items = mapItems(value, hydrateItem, issues);
     return asSet ? new Set(items) : items;
   };
 }
 
 function compileRecord(hydrate: Hydrator, asMap = false): Hydrator {
-  const hydrateEntry = (child: unknown, key: string, findings: Findings): unknown =>
-    hydrateChild(hydrate, child, key, findings);
-  return (value, findings) => {
+  const hydrateEntry = (child: unknown, key: string, issues: ValidationIssues): unknown =>
+    hydrateChild(hydrate, child, key, issues);
+  return (value, issues) => {
     if (!isPlainObject(value)) return value;
-    const record = mapValues(value, hydrateEntry, findings);
+    const record = mapValues(value, hydrateEntry, issues);
     return asMap ? new Map(Object.entries(record)) : record;
   };
 }
@@ -94,18 +94,18 @@ function compileUnion(shapes: Shape[]): Hydrator {
     const schema = shapeToSchema(shape);
     return { node: readSchema(schema), validate: lazyValidator(schema), hydrate: compileHydrator(shape) };
   });
-  return (value, findings) => {
+  return (value, issues) => {
     const possible = options.filter(({ node }) => couldBe(node, value));
     // With none, the structure has been reported already.
-    if (possible.length < 2) return possible[0] ? possible[0].hydrate(value, findings) : value;
+    if (possible.length < 2) return possible[0] ? possible[0].hydrate(value, issues) : value;
     const option = possible.find(({ validate }) => validate(value));
-    if (!option) possible[0]!.validate(value, findings);
-    return option ? option.hydrate(value, findings) : value;
+    if (!option) possible[0]!.validate(value, issues);
+    return option ? option.hydrate(value, issues) : value;
   };
 }
 
 function compileObject(model: ObjectModel): Hydrator {
-  const hydrateObject: Hydrator = unrolled('source, findings', (bind) => [
+  const hydrateObject: Hydrator = unrolled('source, issues', (bind) => [
     `if (!${bind(isPlainObject)}(source)) return source;`,
     `const target = ${model.dto ? `new ${bind(model.dto)}()` : '{}'};`,
     'let value;',
@@ -123,7 +123,7 @@ function compileObject(model: ObjectModel): Hydrator {
       ) {
         return `${clear}if ((value = ${read}) !== undefined) target[${property}] = value;`;
       }
-      return `${clear}${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, findings);`;
+      return `${clear}${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, issues);`;
     }),
     'return target;',
   ]);
@@ -135,16 +135,16 @@ function fieldWriter(
   model: ObjectModel,
   field: Field,
   hydrate: Hydrator,
-): (target: JsonObject, given: unknown, source: JsonObject, findings: Findings) => void {
-  return (target, given, source, findings) => {
+): (target: JsonObject, given: unknown, source: JsonObject, issues: ValidationIssues) => void {
+  return (target, given, source, issues) => {
     const value =
       given === undefined && field.fallback !== undefined ? structuredClone(field.fallback) : given;
     if (value === undefined && !field.isExposed) return;
-    const mark = findings.issues.length;
+    const mark = issues.list.length;
     const built = field.transforms
-      ? transformField(model, field, hydrate, value, source, findings)
-      : hydrate(value, findings);
-    if (findings.issues.length > mark) findings.nest(mark, field.name);
+      ? transformField(model, field, hydrate, value, source, issues)
+      : hydrate(value, issues);
+    if (issues.list.length > mark) issues.nest(mark, field.name);
     if (built !== undefined || value !== undefined) setOwn(target, field.property!, built);
   };
 }
@@ -156,11 +156,11 @@ function transformField(
   hydrate: Hydrator,
   value: unknown,
   source: JsonObject,
-  findings: Findings,
+  issues: ValidationIssues,
 ): unknown {
   const { shape } = field;
   const buildsFirst =
     field.isTyped || shape.kind === 'enum' || (shape.kind === 'array' && shape.items.kind === 'enum');
-  if (buildsFirst) return runTransforms(model, field, hydrate(value, findings), source, findings);
-  return hydrate(runTransforms(model, field, value, source, findings), findings);
+  if (buildsFirst) return runTransforms(model, field, hydrate(value, issues), source, issues);
+  return hydrate(runTransforms(model, field, value, source, issues), issues);
 }

@@ -7,11 +7,11 @@ import {
 import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
 import { isThenable } from '../../utils/maybe-promise.js';
 import { type Bind, literal, unrolled } from '../unrolled.js';
-import type { Findings } from '../validation-issues.js';
+import type { ValidationIssues } from '../validation-issues.js';
 import { type Field, type ObjectModel, type Rule, type Shape, someShape } from './shape.js';
 
 /** Calls class-validator's own rule functions on a built value, from a plan made once for each class. */
-export type RuleChecker = (value: unknown, findings: Findings) => void;
+export type RuleChecker = (value: unknown, issues: ValidationIssues) => void;
 
 const objectCheckers = new WeakMap<ObjectModel, RuleChecker>();
 
@@ -41,12 +41,12 @@ export function compileRuleChecker(shape: Shape): RuleChecker | undefined {
 }
 
 function compileEntries(first: (RuleChecker | undefined)[], rest: RuleChecker | undefined): RuleChecker {
-  return (value, findings) => {
+  return (value, issues) => {
     if (typeof value !== 'object' || value === null) return;
     const visit = (item: unknown, key: string | number): void => {
-      const mark = findings.issues.length;
-      (typeof key === 'number' && key < first.length ? first[key] : rest)?.(item, findings);
-      if (findings.issues.length > mark) findings.nest(mark, key);
+      const mark = issues.list.length;
+      (typeof key === 'number' && key < first.length ? first[key] : rest)?.(item, issues);
+      if (issues.list.length > mark) issues.nest(mark, key);
     };
     if (Array.isArray(value) || value instanceof Map) value.forEach(visit);
     else if (value instanceof Set) [...value].forEach(visit);
@@ -57,16 +57,16 @@ function compileEntries(first: (RuleChecker | undefined)[], rest: RuleChecker | 
 function compileUnion(options: Shape[]): RuleChecker {
   const checkers = options.map(compileRuleChecker);
   const classes = options.map((option) => (option.kind === 'object' ? option.model.dto : undefined));
-  return (value, findings) => {
+  return (value, issues) => {
     const index = classes.findIndex((dto) => dto && Object.getPrototypeOf(value ?? 0) === dto.prototype);
-    if (index >= 0) checkers[index]?.(value, findings);
-    else checkers.forEach((check, at) => classes[at] || check?.(value, findings));
+    if (index >= 0) checkers[index]?.(value, issues);
+    else checkers.forEach((check, at) => classes[at] || check?.(value, issues));
   };
 }
 
 /** Validators are looked up at first use, since the app may call `useContainer` after the boot. */
 function compileObject(model: ObjectModel): RuleChecker {
-  const checkObject: RuleChecker = unrolled('object, findings', (bind) => [
+  const checkObject: RuleChecker = unrolled('object, issues', (bind) => [
     // What was not built has been reported already, or belongs to another branch of a union.
     `if (${model.dto ? `!(object instanceof ${bind(model.dto)})` : "typeof object !== 'object' || object === null"}) return;`,
     'let value, verdict, mark;',
@@ -99,14 +99,12 @@ function writeField(model: ObjectModel, field: Field, bind: Bind): string[] {
             ? `${bind(validateEach)}(${validator}, value, ${args})`
             : `${validator}.validate(value, ${args})`;
           const applies = rule.validateIf ? `${bind(rule.validateIf)}(object, value)` : 'true';
-          return `if (${applies} && (verdict = ${validate}) !== true) ${bind(record)}(verdict, ${bind(rule)}, ${validator}, ${args}, ${name}, findings);`;
+          return `if (${applies} && (verdict = ${validate}) !== true) ${bind(record)}(verdict, ${bind(rule)}, ${validator}, ${args}, ${name}, issues);`;
         }),
     );
   const nested = compileRuleChecker(shape);
   if (nested)
-    checks.push(
-      `mark = findings.issues.length; ${bind(nested)}(value, findings); findings.nest(mark, ${name});`,
-    );
+    checks.push(`mark = issues.list.length; ${bind(nested)}(value, issues); issues.nest(mark, ${name});`);
   return checks.length === 0
     ? []
     : [`value = object[${literal(property)}];`, `if (${conditions.join(' && ')}) {`, ...checks, '}'];
@@ -131,7 +129,7 @@ function record(
   validator: ValidatorConstraintInterface,
   args: ValidationArguments,
   name: string,
-  findings: Findings,
+  issues: ValidationIssues,
 ): void {
   const word = (): string =>
     ValidationUtils.replaceMessageSpecialTokens(
@@ -139,9 +137,9 @@ function record(
       args,
     ) || 'is not valid';
   if (isThenable(verdict))
-    findings.addPending(
+    issues.addPending(
       Promise.resolve(verdict).then((passes) => (passes ? undefined : word())),
       name,
     );
-  else if (!verdict) findings.add('constraint', word, name);
+  else if (!verdict) issues.add('constraint', word, name);
 }

@@ -2,7 +2,7 @@ import { HttpException } from '@nestjs/common';
 import { TransformationType } from 'class-transformer';
 import { McpException, ToolCallException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../utils/json.js';
-import type { Findings } from '../validation-issues.js';
+import type { ValidationIssues } from '../validation-issues.js';
 import type { Direction, Field, ObjectModel, TransformFn } from './shape.js';
 
 const NO_OPTIONS = Object.freeze({});
@@ -39,7 +39,7 @@ export function runTransforms(
   field: Field,
   given: unknown,
   source: JsonObject,
-  findings: Findings,
+  issues: ValidationIssues,
 ): unknown {
   if (typeof given === 'boolean') return transformBoolean(model, field, given, source);
   try {
@@ -49,7 +49,7 @@ export function runTransforms(
     if (typeof given === 'number') return retryAsText(model, field, given, source, error);
     if (Array.isArray(given) && error instanceof TypeError)
       throw new TransformMisfitError(model, field, error);
-    findings.add('constraint', () => 'has a value that cannot be read');
+    issues.add('constraint', () => 'has a value that cannot be read');
     return given;
   }
 }

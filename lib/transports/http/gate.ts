@@ -19,9 +19,13 @@ export interface AcceptedRequest {
   readonly message?: Incoming | Incoming[];
 }
 
-export const ADMISSION = Symbol('mcp admission');
+export const ACCEPTED_REQUEST = Symbol('mcp accepted');
 
-export type GatedRequest = McpRequest & { [ADMISSION]?: AcceptedRequest; body?: unknown; rawBody?: Buffer };
+export type GatedRequest = McpRequest & {
+  [ACCEPTED_REQUEST]?: AcceptedRequest;
+  body?: unknown;
+  rawBody?: Buffer;
+};
 
 const JSON_ONLY = { json: true, stream: false };
 
@@ -48,12 +52,12 @@ export class Gate {
         // For a 401 that the app's own guard and filter write. The endpoint takes it off again.
         response.setHeader('WWW-Authenticate', this.resourceServer.challengeFor({ status: 401 }, true)!);
       }
-      if (raw.method !== 'POST') return (request[ADMISSION] = { gate: this, auth, source: '' });
+      if (raw.method !== 'POST') return (request[ACCEPTED_REQUEST] = { gate: this, auth, source: '' });
       checkBodyHeaders(raw);
       const source = raw.readableEnded
         ? this.textOfParsed(request.body)
         : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes)));
-      return (request[ADMISSION] = {
+      return (request[ACCEPTED_REQUEST] = {
         gate: this,
         auth,
         source,

@@ -11,16 +11,16 @@ import { relayHeaders } from '../../nest/routes/route-reply.js';
 import { wrapRoute } from '../../nest/wrap-route.js';
 import { invalidRequest } from '../../protocol/protocol-errors.js';
 import type { McpServer } from '../../server/mcp-server.js';
-import { Roster } from '../../utils/active-set.js';
+import { ActiveSet } from '../../utils/active-set.js';
 import { logFailure } from '../../utils/logging.js';
 import { acceptanceOf } from './accept.js';
 import { HttpEndpointCheck } from './endpoint-check.js';
-import { ADMISSION, Gate, type GatedRequest } from './gate.js';
+import { ACCEPTED_REQUEST, Gate, type GatedRequest } from './gate.js';
 import { HttpChannel } from './http-channel.js';
 import { ALLOWED_METHODS, exposeHeaders } from './origin-policy.js';
 import { connectPlatform } from './platforms/connect.platform.js';
 import { fastifyPlatform } from './platforms/fastify.platform.js';
-import type { Front, Platform, RouteArguments } from './platforms/platform.js';
+import type { EndpointMiddleware, Platform, RouteArguments } from './platforms/platform.js';
 
 const KEEP_ALIVE_PERIOD = 15_000;
 
@@ -34,9 +34,9 @@ const platformOf = (adapter: AbstractHttpAdapter): Platform =>
   adapter.getType() === 'fastify' ? fastifyPlatform : connectPlatform;
 
 /** Streamable HTTP for one server. */
-export class HttpEndpoint implements Front {
+export class HttpEndpoint implements EndpointMiddleware {
   private readonly gate: Gate;
-  private readonly open = new Roster<HttpChannel>();
+  private readonly open = new ActiveSet<HttpChannel>();
   private platform: Platform | undefined;
   private guards: EndpointGuards | undefined;
   private resolved: RouteAddress | undefined;
@@ -121,7 +121,7 @@ export class HttpEndpoint implements Front {
   /** Comes after the app's middleware and before Nest's pass, whose global enhancers must not run twice for a call. */
   private route(args: RouteArguments, nestPass: () => unknown): unknown {
     const { guards } = this;
-    const accepted = args[0][ADMISSION];
+    const accepted = args[0][ACCEPTED_REQUEST];
     // A route tool's path value must not lead here either.
     if (observerOf(args[0]) || !guards || accepted?.gate !== this.gate || !accepted.message)
       return nestPass();
@@ -174,12 +174,12 @@ export class HttpEndpoint implements Front {
     bypass: Bypass | undefined,
   ): Promise<void> {
     const [request] = args;
-    const passed = request[ADMISSION];
+    const passed = request[ACCEPTED_REQUEST];
     // The router matches spellings of the path that the gate does not, such as another case. They get no free pass.
-    const admission = passed?.gate === this.gate ? passed : await this.gate.admit(request, raw, response);
-    if (!admission || response.headersSent) return;
+    const accepted = passed?.gate === this.gate ? passed : await this.gate.admit(request, raw, response);
+    if (!accepted || response.headersSent) return;
     const { headers } = raw;
-    const { auth, source, message } = admission;
+    const { auth, source, message } = accepted;
     const accepts = acceptanceOf(headers.accept);
     const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes, () => {
       this.platform!.takeOver(args[1]);
@@ -232,6 +232,6 @@ export class HttpEndpoint implements Front {
   }
 
   private tick(): void {
-    for (const channel of this.open.members()) channel.keepAlive();
+    for (const channel of this.open.values()) channel.keepAlive();
   }
 }

@@ -3,10 +3,10 @@ import type { Platform } from './platform.js';
 
 /** Express and `@nestjs/platform-node`, whose request and response are Node's own. */
 export const connectPlatform: Platform = {
-  install(adapter, front) {
+  install(adapter, middleware) {
     adapter.use(function mcpGate(request: IncomingMessage, response: ServerResponse, next: () => void): void {
-      front.normalize(request);
-      const verdict = front.intercept(request, request, response);
+      middleware.normalize(request);
+      const verdict = middleware.intercept(request, request, response);
       if (verdict) void verdict.then((goesOn) => goesOn && next());
       else next();
     });

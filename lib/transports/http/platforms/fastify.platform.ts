@@ -6,7 +6,7 @@ import type {
   ServerResponse,
 } from 'node:http';
 
-import { ADMISSION, type GatedRequest } from '../gate.js';
+import { ACCEPTED_REQUEST, type GatedRequest } from '../gate.js';
 import type { Platform } from './platform.js';
 
 /** The headers that the app's own hooks have laid over the request. */
@@ -32,7 +32,7 @@ const NO_BODY = { 'content-type': undefined, 'content-length': undefined, 'trans
 
 /** The gate has read the body, so Fastify's parser is shown a request without one. Its `headers` setter only overlays. */
 function preParsing(request: FastifyRequest, _reply: FastifyReply, payload: unknown, done: Done): void {
-  if (request[ADMISSION]) {
+  if (request[ACCEPTED_REQUEST]) {
     const { headers, raw } = request;
     request[OVERLAY] = headers === raw.headers ? null : headers;
     request.headers = request[OVERLAY] ? { ...headers, ...NO_BODY } : NO_BODY;
@@ -41,25 +41,25 @@ function preParsing(request: FastifyRequest, _reply: FastifyReply, payload: unkn
 }
 
 function preValidation(request: FastifyRequest, _reply: FastifyReply, done: Done): void {
-  if (request[ADMISSION]) request.headers = request[OVERLAY]!;
+  if (request[ACCEPTED_REQUEST]) request.headers = request[OVERLAY]!;
   done();
 }
 
 export const fastifyPlatform: Platform = {
-  install(adapter, front) {
+  install(adapter, middleware) {
     const instance = adapter.getInstance<FastifyInstance>();
     // Routing, CORS and middleware all come before any hook that a module can add.
     instance.server.prependListener('request', (raw, response) => {
-      front.normalize(raw);
-      if (raw.method === 'OPTIONS') void front.intercept(raw, raw, response);
+      middleware.normalize(raw);
+      if (raw.method === 'OPTIONS') void middleware.intercept(raw, raw, response);
     });
     instance.addHook('onRequest', (request: FastifyRequest, reply: FastifyReply, done: Done) => {
-      const verdict = front.intercept(request, request.raw, reply.raw);
+      const verdict = middleware.intercept(request, request.raw, reply.raw);
       if (verdict) void verdict.then((goesOn) => (goesOn ? done() : reply.hijack()));
       else done();
     });
     instance.addHook('onRoute', (route: { url: string }) => {
-      if (route.url === front.path())
+      if (route.url === middleware.path())
         Object.assign(route, { bodyLimit: Number.MAX_SAFE_INTEGER, preParsing, preValidation });
     });
   },

@@ -3,7 +3,7 @@ import type { AbstractHttpAdapter } from '@nestjs/core';
 import type { GatedRequest } from '../gate.js';
 
 /** The part of the endpoint that runs before the app's routes. */
-export interface Front {
+export interface EndpointMiddleware {
   path(): string;
   /** Takes a trailing slash off, so that middleware which is bound to the exact path is not skipped. */
   normalize(raw: IncomingMessage): void;
@@ -17,7 +17,7 @@ export interface Front {
 
 /** What differs between Nest's HTTP adapters. */
 export interface Platform {
-  install(adapter: AbstractHttpAdapter, front: Front): void;
+  install(adapter: AbstractHttpAdapter, middleware: EndpointMiddleware): void;
   /** Node's own request and response, which the framework may have wrapped. */
   unwrap(request: unknown, response: unknown): [IncomingMessage, ServerResponse];
   /** Takes the response away from the framework. */
