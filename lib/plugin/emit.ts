@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import ts from 'typescript';
+import type { Exclude } from 'class-transformer';
 import type { ClassAddress } from './class-locator.js';
 import type { ReadMethod } from './method-reader.js';
+import ts from 'typescript';
 
 const { factory } = ts;
 

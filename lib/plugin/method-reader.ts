@@ -1,5 +1,5 @@
 import ts from 'typescript';
-import type { MethodSpec, ParameterSpec, TypeSpec } from '../schema/inferred/signature.js';
+import type { MethodSpec, ParameterSpec, EmittedShape } from '../schema/inferred/signature.js';
 import type { ClassAddress } from './class-locator.js';
 import { problemAt } from './diagnostics.js';
 import {
@@ -143,7 +143,7 @@ export function readMethods(
     return type.flags & ts.TypeFlags.BooleanLiteral ? checker.typeToString(type) === 'true' : undefined;
   }
 
-  function readResult(declared: ts.Type, types: TypeReader): TypeSpec | undefined {
+  function readResult(declared: ts.Type, types: TypeReader): EmittedShape | undefined {
     let type = checker.getAwaitedType(declared) ?? declared;
     if (type.symbol?.name === 'Observable')
       type = checker.getTypeArguments(type as ts.TypeReference)[0] ?? type;

@@ -1,6 +1,6 @@
 import ts from 'typescript';
-import type { ObjectSpec, TypeSpec } from '../schema/inferred/signature.js';
-import type { Direction } from '../schema/shape/shape.js';
+import type { Direction } from '../schema/class-metadata/transformer-metadata.js';
+import type { EmittedShape, ObjectSpec } from '../schema/inferred/signature.js';
 import { type ClassAddress, locateClass } from './class-locator.js';
 import { decoratorsOf, describeSymbol, isOwn, UnfitType } from './symbols.js';
 
@@ -31,7 +31,7 @@ export class TypeReader {
   }
 
   /** Leaves nothing of a type behind if it fails. */
-  read(type: ts.Type, direction: Direction): TypeSpec {
+  read(type: ts.Type, direction: Direction): EmittedShape {
     const [objects, classes] = [this.objects.length, this.classes.length];
     this.direction = direction;
     try {
@@ -45,7 +45,7 @@ export class TypeReader {
     }
   }
 
-  private readAny(type: ts.Type): TypeSpec {
+  private readAny(type: ts.Type): EmittedShape {
     const members = (type.isUnion() ? type.types : [type]).filter(({ flags }) => !(flags & ABSENT));
     const present = members.filter(({ flags }) => !(flags & TypeFlags.Null));
     const literals = present.filter((member) => member.isStringLiteral() || member.isNumberLiteral());
@@ -66,11 +66,11 @@ export class TypeReader {
       options.unshift({ kind: 'enum', values: literals.map(({ value }) => value), listed });
     }
     if (options.length === 0) return members.length > 0 ? { kind: 'null' } : this.refuse(type);
-    const spec: TypeSpec = options.length === 1 ? options[0]! : { kind: 'union', options };
+    const spec: EmittedShape = options.length === 1 ? options[0]! : { kind: 'union', options };
     return members.length > present.length ? { ...spec, nullable: true } : spec;
   }
 
-  private readOne(type: ts.Type): TypeSpec {
+  private readOne(type: ts.Type): EmittedShape {
     if (type.flags & (TypeFlags.Any | TypeFlags.Unknown)) return { kind: 'any' };
     if (type.flags & TypeFlags.StringLike) return { kind: 'string' };
     if (type.flags & TypeFlags.NumberLike) return { kind: 'number' };
@@ -94,7 +94,7 @@ export class TypeReader {
     }
   }
 
-  private readCollection(type: ts.Type): TypeSpec | undefined {
+  private readCollection(type: ts.Type): EmittedShape | undefined {
     const { checker } = this;
     const argumentsOf = (): readonly ts.Type[] => checker.getTypeArguments(type as ts.TypeReference);
     if (checker.isTupleType(type)) {
@@ -126,13 +126,13 @@ export class TypeReader {
   }
 
   /** JSON writes an absent item as null. */
-  private readItem(type: ts.Type): TypeSpec {
+  private readItem(type: ts.Type): EmittedShape {
     const spec = this.nested(type, type);
     return this.direction === 'output' && admitsAbsence(type) ? { ...spec, nullable: true } : spec;
   }
 
   /** An alias such as `type Json = string | Json[]` has no object to refer back to, and is any JSON from there on. */
-  private nested(owner: ts.Type, type: ts.Type): TypeSpec {
+  private nested(owner: ts.Type, type: ts.Type): EmittedShape {
     if (this.enclosing.includes(owner)) return { kind: 'any' };
     this.enclosing.push(owner);
     try {
@@ -142,7 +142,7 @@ export class TypeReader {
     }
   }
 
-  private readObject(type: ts.Type): TypeSpec {
+  private readObject(type: ts.Type): EmittedShape {
     const known = this.indexes[this.direction].get(type);
     if (known !== undefined) return { kind: 'object', index: known };
     if (isOwn(type.symbol) || (this.direction === 'output' && type.getProperty('toJSON')))

@@ -15,7 +15,7 @@ import type { MaybePromise } from '../utils/maybe-promise.js';
 import { toJsonValue } from './json-value.js';
 import { compileOutputAdapter } from './output-adapter.js';
 
-/** A result cut down to the declared fields. It must not be sent if `issues` has issues. */
+/** A result cut down to the declared fields. It must not be sent if there are `issues`. */
 export interface ProjectedOutput {
   readonly value: unknown;
   readonly issues: ValidationIssues;

@@ -103,7 +103,7 @@ export class InputSchema {
     return filled;
   }
 
-  /** The value for the method. It is of no use if `input.issues` has issues afterwards. */
+  /** The value for the method. It is of no use if there are `input.issues` afterwards. */
   build(input: ConvertedInput): MaybePromise<unknown> {
     return input.issues.contradictsType || input.issues.isFull ? undefined : this.builder(input);
   }

@@ -3,9 +3,9 @@ import type { JsonSchema } from '../protocol/wire-types.js';
 import { DefinitionError } from '../utils/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
+import type { Direction } from './class-metadata/transformer-metadata.js';
 import { isPortable } from './json/patterns.js';
-import type { Direction } from './shape/shape.js';
-import type { ValidationIssues, PathKey } from './validation-issues.js';
+import type { PathKey, ValidationIssues } from './validation-issues.js';
 
 const SCHEMA_MAPS: readonly string[] = ['properties', '$defs', 'patternProperties'];
 const SUBSCHEMAS: readonly string[] = ['items', 'prefixItems', 'anyOf', 'oneOf', 'additionalProperties'];
@@ -94,7 +94,7 @@ function tidy(schema: unknown, direction: Direction): unknown {
   return closed;
 }
 
-/** Gives the schema's own output, and puts its issues into the issues. */
+/** Gives the schema's own output, and adds its issues. */
 export function standardValidator({
   '~standard': standard,
 }: StandardSchemaV1): (value: unknown, issues: ValidationIssues) => MaybePromise<unknown> {

@@ -3,10 +3,10 @@ import { LIMITS } from '../protocol/limits.js';
 export type PathKey = string | number;
 
 /** A `type` issue contradicts the schema; the model can correct the others from the message. */
-export type IssueKind = 'type' | 'unknown' | 'blank' | 'missing' | 'constraint';
+export type IssueCode = 'type' | 'unknown' | 'blank' | 'missing' | 'choice' | 'constraint';
 
 export interface Issue {
-  readonly kind: IssueKind;
+  readonly code: IssueCode;
   readonly path: PathKey[];
   message: string;
   /** Resolves to the message if an asynchronous rule fails. */
@@ -19,20 +19,20 @@ const LONGEST_MESSAGE = 1000;
 export class ValidationIssues {
   list: Issue[] = [];
   contradictsType = false;
-  private readonly counts = { type: 0, unknown: 0, blank: 0, missing: 0, constraint: 0 };
+  private readonly counts = { type: 0, unknown: 0, blank: 0, missing: 0, choice: 0, constraint: 0 };
   hasMore = false;
 
   /** The message is worded only if it will be shown. */
-  add(kind: IssueKind, word: () => string, ...path: PathKey[]): void {
-    if (kind === 'type') this.contradictsType = true;
-    if (this.counts[kind]++ < LIMITS.reportedIssues) this.list.push({ kind, path, message: word() });
+  add(code: IssueCode, word: () => string, ...path: PathKey[]): void {
+    if (code === 'type') this.contradictsType = true;
+    if (this.counts[code]++ < LIMITS.reportedIssues) this.list.push({ code, path, message: word() });
     else this.hasMore = true;
   }
 
   addPending(verdict: Promise<string | undefined>, key: PathKey): void {
     // A later rule may throw before `settle` is reached.
     verdict.catch(() => {});
-    this.list.push({ kind: 'constraint', path: [key], message: '', verdict });
+    this.list.push({ code: 'constraint', path: [key], message: '', verdict });
   }
 
   /** Whether as many issues are known as will be shown. */
@@ -46,10 +46,10 @@ export class ValidationIssues {
   }
 
   /** Keeps the issues that another validator will not find again. */
-  keepOnly(kind?: IssueKind): void {
-    this.list = this.list.filter((issue) => issue.kind === kind);
+  keepOnly(code?: IssueCode): void {
+    this.list = this.list.filter((issue) => issue.code === code);
     this.hasMore &&= this.isFull;
-    this.counts.missing = this.counts.constraint = 0;
+    this.counts.missing = this.counts.choice = this.counts.constraint = 0;
     this.counts.unknown = this.list.length;
   }
 
@@ -60,25 +60,20 @@ export class ValidationIssues {
 
   /** One line for each field. */
   describe(rootName: string): string {
-    const missing = new Set(
-      this.list
-        .filter(({ kind }) => kind === 'missing' || kind === 'blank')
-        .map(({ path }) => pathText(path)),
-    );
-    // class-validator words again what the schema's `enum` has refused.
-    const refused = new Set(
-      this.list
-        .filter(({ message }) => message.startsWith('must be one of '))
-        .map(({ path }) => pathText(path)),
-    );
+    const reported = new Map<string, Set<IssueCode>>();
+    const isNew = ({ code, path }: Issue): boolean => {
+      const codes = reported.get(pathText(path)) ?? new Set();
+      // A value that is absent breaks every rule, and class-validator words again what the schema's `enum` has refused.
+      const isImplied =
+        (code === 'constraint' || code === 'choice') && (codes.has('missing') || codes.has('blank'));
+      const isRepeat = code === 'choice' && codes.has(code);
+      reported.set(pathText(path), codes.add(code));
+      return !isImplied && !isRepeat;
+    };
     const lines = new Set(
       this.list
-        .filter(
-          ({ message, path }) =>
-            !message.includes(' must be one of the following') || !refused.has(pathText(path)),
-        )
-        .filter(({ kind, path }) => kind !== 'constraint' || !missing.has(pathText(path)))
-        .toSorted((a, b) => Number(b.kind === 'type') - Number(a.kind === 'type'))
+        .filter(isNew)
+        .toSorted((a, b) => Number(b.code === 'type') - Number(a.code === 'type'))
         .map(({ path, message }) => `- ${pathText(path) || rootName}: ${shorten(message, LONGEST_MESSAGE)}`),
     );
     const shown = [...lines].slice(0, LIMITS.reportedIssues);

@@ -8,7 +8,7 @@ export class ExpiringMap<Value extends {}> extends LRUCache<string, Value> {
 
   /** `usualTtl` is the default lifetime; zero or less means for ever. */
   constructor(usualTtl: number) {
-    // `maxSize` rather than `max`, which would allocate every slot up middleware.
+    // `maxSize` rather than `max`, which would allocate every slot up front.
     super({
       ttl: Math.max(Math.ceil(usualTtl), 0),
       ttlResolution: 0,

@@ -1,8 +1,18 @@
 import type { Type } from '@nestjs/common';
-import { Transform, TransformationType, type TransformOptions, type TypeMetadata } from 'class-transformer';
+import {
+  Transform,
+  TransformationType,
+  type TransformFnParams,
+  type TransformOptions,
+  type TypeMetadata,
+} from 'class-transformer';
 import { defaultMetadataStorage as storage } from 'class-transformer/cjs/storage.js';
-import type { Direction, TransformFn } from '../shape/shape.js';
 import type { McpValueOptions } from '../value-options.js';
+
+export type TransformFn = (params: TransformFnParams) => unknown;
+
+/** Whether a value comes from the client or goes to it. class-transformer's decorators can differ by direction. */
+export type Direction = 'input' | 'output';
 
 export interface DeclaredProperty {
   readonly options: McpValueOptions;

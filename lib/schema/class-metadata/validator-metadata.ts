@@ -1,9 +1,30 @@
 import type { Type } from '@nestjs/common';
-import { getMetadataStorage } from 'class-validator';
+import {
+  getMetadataStorage,
+  type ValidationArguments,
+  ValidationTypes,
+  type ValidatorConstraintInterface,
+} from 'class-validator';
+import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
 import type { RuleSelection } from '../dto/input-policy.js';
-import { isCondition } from '../dto/rule-meanings.js';
-import type { Rule } from '../shape/shape.js';
 import { lineageOf } from './transformer-metadata.js';
+
+/** One class-validator decorator. */
+export type Rule = ReturnType<ReturnType<typeof getMetadataStorage>['getTargetValidationMetadatas']>[number];
+
+export const isCondition = (rule: Rule): boolean => rule.type === ValidationTypes.CONDITIONAL_VALIDATION;
+
+/** Looked up when they are needed, since the app may call `useContainer` after the boot. */
+export function validatorsOf({ constraintCls }: Rule): ValidatorConstraintInterface[] {
+  return getMetadataStorage()
+    .getTargetValidatorConstraints(constraintCls)
+    .map(({ instance }) => instance);
+}
+
+/** Fills in `$property` and its kin. */
+export function fillMessage(template: Rule['message'], args: ValidationArguments): string {
+  return ValidationUtils.replaceMessageSpecialTokens(template, args);
+}
 
 /** By prototype, as class-validator inherits: a class decorator may have replaced a base's constructor. */
 function ownersOf(dto: Type): Function[] {

@@ -4,22 +4,15 @@ import type { TypeMetadata } from 'class-transformer';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
 import {
+  type Direction,
   lineageOf,
   type PropertyTransformation,
   readTransformation,
 } from '../class-metadata/transformer-metadata.js';
-import { isMadePartial, readRules } from '../class-metadata/validator-metadata.js';
-import {
-  type Direction,
-  enumShape,
-  type Field,
-  type ObjectModel,
-  type Rule,
-  type Shape,
-  someShape,
-} from '../shape/shape.js';
+import { isCondition, isMadePartial, readRules, type Rule } from '../class-metadata/validator-metadata.js';
+import { enumShape, type Field, type ObjectModel, type Shape, someShape } from '../shape/shape.js';
 import type { InputPolicy } from './input-policy.js';
-import { isCondition, refusesAbsence } from './rule-meanings.js';
+import { refusesAbsence } from './rule-meanings.js';
 import { type SelectedRules, selectRules } from './rule-selection.js';
 import { isHiddenFromSwagger, readSwaggerProperties, type SwaggerProperty } from './swagger-metadata.js';
 import {

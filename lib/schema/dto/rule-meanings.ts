@@ -1,8 +1,9 @@
-import { getMetadataStorage, ValidationTypes } from 'class-validator';
-import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
+import { ValidationTypes } from 'class-validator';
 import type { JsonSchema } from '../../protocol/wire-types.js';
+import type { Direction } from '../class-metadata/transformer-metadata.js';
+import { fillMessage, isCondition, type Rule, validatorsOf } from '../class-metadata/validator-metadata.js';
 import { isPortable } from '../json/patterns.js';
-import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
+import { enumShape, type ScalarKind, type Shape } from '../shape/shape.js';
 
 const names = (list: string): ReadonlySet<string | undefined> => new Set(list.trim().split(/\s+/));
 
@@ -48,8 +49,6 @@ export const impliesArray = (rule: Rule): boolean => !rule.each && ARRAY_RULES.h
 
 export const impliesObject = (rule: Rule): boolean =>
   rule.name === 'isObject' || rule.name === 'isNotEmptyObject';
-
-export const isCondition = (rule: Rule): boolean => rule.type === ValidationTypes.CONDITIONAL_VALIDATION;
 
 export function refusesAbsence(rule: Rule): boolean {
   return (
@@ -135,13 +134,10 @@ function tighten(keywords: JsonSchema, found: JsonSchema): void {
   }
 }
 
-function inWords({ constraintCls, constraints }: Rule): string {
+function inWords(rule: Rule): string {
+  const { constraints } = rule;
   const args = { targetName: '', property: '', object: {}, value: undefined, constraints };
-  const template =
-    getMetadataStorage().getTargetValidatorConstraints(constraintCls)[0]!.instance.defaultMessage!(args);
-  const words = ValidationUtils.replaceMessageSpecialTokens(
-    template.replace(/^(each value in )?\$property /, ''),
-    args,
-  );
+  const template = validatorsOf(rule)[0]!.defaultMessage!(args);
+  const words = fillMessage(template.replace(/^(each value in )?\$property /, ''), args);
   return `${words[0]!.toUpperCase()}${words.slice(1)}.`;
 }

@@ -1,9 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { ValidationTypes } from 'class-validator';
-import { readRules } from '../class-metadata/validator-metadata.js';
-import type { Rule } from '../shape/shape.js';
+import { isCondition, readRules, type Rule } from '../class-metadata/validator-metadata.js';
 import type { RuleSelection } from './input-policy.js';
-import { isCondition } from './rule-meanings.js';
 
 /** What the app's pipes ask of one property. */
 export interface SelectedRules {

@@ -1,15 +1,16 @@
 import type { Type } from '@nestjs/common';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import { DefinitionError } from '../../utils/definition-errors.js';
+import type { Direction } from '../class-metadata/transformer-metadata.js';
+import { isCondition, type Rule } from '../class-metadata/validator-metadata.js';
 import { compileEnumRenaming } from '../shape/enum-names.js';
-import { type Direction, enumShape, type Rule, type ScalarKind, type Shape } from '../shape/shape.js';
+import { enumShape, type ScalarKind, type Shape } from '../shape/shape.js';
 import type { McpValueOptions } from '../value-options.js';
 import type { InputPolicy } from './input-policy.js';
 import {
   describeRules,
   impliesArray,
   impliesObject,
-  isCondition,
   refusesAbsence,
   shapeFromRules,
 } from './rule-meanings.js';

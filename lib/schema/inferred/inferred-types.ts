@@ -1,14 +1,14 @@
 import type { Type } from '@nestjs/common';
-import { readTransformation } from '../class-metadata/transformer-metadata.js';
+import { type Direction, readTransformation } from '../class-metadata/transformer-metadata.js';
 import { DTO_READERS, type DtoReader } from '../dto/dto-reader.js';
-import type { Direction, Field, ObjectModel, Shape } from '../shape/shape.js';
+import type { Field, ObjectModel, Shape } from '../shape/shape.js';
 import {
+  type EmittedShape,
   type EmittedSignature,
   type MemberSpec,
   type MethodSpec,
   type ObjectSpec,
   SIGNATURE,
-  type TypeSpec,
 } from './signature.js';
 
 /** What the compiler plugin read from one method, as shapes. */
@@ -40,8 +40,8 @@ export class InferredTypes {
     return type && { ...this.shapeOf(type, direction), ...(description && { keywords: { description } }) };
   }
 
-  shapeOf(type: TypeSpec, direction: Direction): Shape {
-    const inner = (child: TypeSpec): Shape => this.shapeOf(child, direction);
+  shapeOf(type: EmittedShape, direction: Direction): Shape {
+    const inner = (child: EmittedShape): Shape => this.shapeOf(child, direction);
     switch (type.kind) {
       case 'array':
         return { ...type, items: inner(type.items) };

@@ -1,4 +1,4 @@
-import type { ScalarKind } from '../shape/shape.js';
+import type { ShapeOf } from '../shape/shape.js';
 
 /** The metadata key under which the compiler plugin leaves a method's signature. */
 export const SIGNATURE = 'nest-mcp-server:signature';
@@ -7,20 +7,12 @@ export const SIGNATURE = 'nest-mcp-server:signature';
 export const METADATA_SECTION = 'mcpSignatures';
 
 /** A TypeScript type, as far as JSON can carry it. An object is an index into the signature's `objects`. */
-export type TypeSpec = { nullable?: boolean } & (
-  | { kind: ScalarKind }
-  | { kind: 'enum'; values: unknown[]; listed: unknown[] }
-  | { kind: 'array'; items: TypeSpec; asSet?: boolean }
-  | { kind: 'tuple'; elements: TypeSpec[]; minLength: number; rest?: TypeSpec }
-  | { kind: 'record'; values: TypeSpec; asMap?: boolean }
-  | { kind: 'union'; options: TypeSpec[] }
-  | { kind: 'object'; index: number }
-);
+export type EmittedShape = ShapeOf<{ index: number }>;
 
 export interface MemberSpec {
   name: string;
   /** Absent where only decorators can say. */
-  type?: TypeSpec;
+  type?: EmittedShape;
   isOptional?: boolean;
   description?: string;
 }
@@ -42,7 +34,7 @@ export interface ParameterSpec extends MemberSpec {
 export interface MethodSpec {
   description?: string;
   parameters: ParameterSpec[];
-  returns?: TypeSpec;
+  returns?: EmittedShape;
   objects: ObjectSpec[];
 }
 

@@ -62,7 +62,7 @@ export class Coercer {
 
   private refuseChoice(choices: unknown[]): void {
     if (this.mode.checksTypesOnly) return;
-    this.issues.add('constraint', () => `must be one of ${listChoices(choices)}`);
+    this.issues.add('choice', () => `must be one of ${listChoices(choices)}`);
   }
 
   private coerceObject(node: SchemaNode, value: JsonObject): JsonObject {

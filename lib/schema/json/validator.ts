@@ -90,7 +90,7 @@ function report({ instancePath, keyword, params, message }: ErrorObject, issues:
   else if (unknownKey !== undefined) issues.add('unknown', () => 'is not known', ...path, unknownKey);
   else if (keyword === 'enum' || keyword === 'const') {
     issues.add(
-      'constraint',
+      'choice',
       () => `must be one of ${JSON.stringify(params.allowedValues ?? [params.allowedValue]).slice(1, -1)}`,
       ...path,
     );

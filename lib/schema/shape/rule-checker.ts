@@ -1,14 +1,13 @@
 import {
-  getMetadataStorage,
   type ValidationArguments,
   ValidationTypes,
   type ValidatorConstraintInterface,
 } from 'class-validator';
-import { ValidationUtils } from 'class-validator/cjs/validation/ValidationUtils.js';
 import { isThenable } from '../../utils/maybe-promise.js';
+import { fillMessage, type Rule, validatorsOf } from '../class-metadata/validator-metadata.js';
 import { type Bind, literal, unrolled } from '../unrolled.js';
 import type { ValidationIssues } from '../validation-issues.js';
-import { type Field, type ObjectModel, type Rule, type Shape, someShape } from './shape.js';
+import { type Field, type ObjectModel, type Shape, someShape } from './shape.js';
 
 /** Calls class-validator's own rule functions on a built value, from a plan made once for each class. */
 export type RuleChecker = (value: unknown, issues: ValidationIssues) => void;
@@ -90,17 +89,15 @@ function writeField(model: ObjectModel, field: Field, bind: Bind): string[] {
   const checks = rules
     .filter(({ type }) => type === ValidationTypes.CUSTOM_VALIDATION || type === ValidationTypes.IS_DEFINED)
     .flatMap((rule) =>
-      getMetadataStorage()
-        .getTargetValidatorConstraints(rule.constraintCls)
-        .map(({ instance }) => {
-          const validator = bind(instance);
-          const args = `{ targetName: ${literal(model.name)}, property: ${literal(property)}, object, value, constraints: ${bind(rule.constraints)} }`;
-          const validate = rule.each
-            ? `${bind(validateEach)}(${validator}, value, ${args})`
-            : `${validator}.validate(value, ${args})`;
-          const applies = rule.validateIf ? `${bind(rule.validateIf)}(object, value)` : 'true';
-          return `if (${applies} && (verdict = ${validate}) !== true) ${bind(record)}(verdict, ${bind(rule)}, ${validator}, ${args}, ${name}, issues);`;
-        }),
+      validatorsOf(rule).map((instance) => {
+        const validator = bind(instance);
+        const args = `{ targetName: ${literal(model.name)}, property: ${literal(property)}, object, value, constraints: ${bind(rule.constraints)} }`;
+        const validate = rule.each
+          ? `${bind(validateEach)}(${validator}, value, ${args})`
+          : `${validator}.validate(value, ${args})`;
+        const applies = rule.validateIf ? `${bind(rule.validateIf)}(object, value)` : 'true';
+        return `if (${applies} && (verdict = ${validate}) !== true) ${bind(record)}(verdict, ${bind(rule)}, ${validator}, ${args}, ${name}, issues);`;
+      }),
     );
   const nested = compileRuleChecker(shape);
   if (nested)
@@ -132,14 +129,12 @@ function record(
   issues: ValidationIssues,
 ): void {
   const word = (): string =>
-    ValidationUtils.replaceMessageSpecialTokens(
-      rule.message || (validator.defaultMessage?.(args) ?? ''),
-      args,
-    ) || 'is not valid';
+    fillMessage(rule.message || (validator.defaultMessage?.(args) ?? ''), args) || 'is not valid';
   if (isThenable(verdict))
     issues.addPending(
       Promise.resolve(verdict).then((passes) => (passes ? undefined : word())),
       name,
     );
-  else if (!verdict) issues.add('constraint', word, name);
+  else if (!verdict)
+    issues.add(rule.name === 'isEnum' || rule.name === 'isIn' ? 'choice' : 'constraint', word, name);
 }

@@ -1,20 +1,15 @@
 import type { Type } from '@nestjs/common';
-import type { getMetadataStorage } from 'class-validator';
-import type { TransformFnParams } from 'class-transformer';
 import type { JsonSchema } from '../../protocol/wire-types.js';
-
-/** One class-validator decorator. */
-export type Rule = ReturnType<ReturnType<typeof getMetadataStorage>['getTargetValidationMetadatas']>[number];
-
-export type TransformFn = (params: TransformFnParams) => unknown;
-
-/** Whether a value comes from the client or goes to it. class-transformer's decorators can differ by direction. */
-export type Direction = 'input' | 'output';
+import type { TransformFn } from '../class-metadata/transformer-metadata.js';
+import type { Rule } from '../class-metadata/validator-metadata.js';
 
 export type ScalarKind = 'string' | 'number' | 'integer' | 'boolean' | 'null' | 'date' | 'any';
 
 /** A type as the method knows it. The JSON Schema and the code that builds the value both derive from it. */
-export type Shape = {
+export type Shape = ShapeOf<{ model: ObjectModel }>;
+
+/** `Ref` is how an object names its fields: by its model, or, as the compiler plugin emits it, by an index. */
+export type ShapeOf<Ref> = {
   nullable?: boolean;
   /** Published only: annotations, and what a class-validator rule enforces. */
   keywords?: JsonSchema;
@@ -24,11 +19,11 @@ export type Shape = {
   | { kind: ScalarKind }
   /** `listed` is what the wire carries for each of `values`. */
   | { kind: 'enum'; values: unknown[]; listed: unknown[]; titles?: Record<string, string> }
-  | { kind: 'array'; items: Shape; asSet?: boolean }
-  | { kind: 'tuple'; elements: Shape[]; minLength: number; rest?: Shape }
-  | { kind: 'record'; values: Shape; asMap?: boolean }
-  | { kind: 'union'; options: Shape[] }
-  | { kind: 'object'; model: ObjectModel }
+  | { kind: 'array'; items: ShapeOf<Ref>; asSet?: boolean }
+  | { kind: 'tuple'; elements: ShapeOf<Ref>[]; minLength: number; rest?: ShapeOf<Ref> }
+  | { kind: 'record'; values: ShapeOf<Ref>; asMap?: boolean }
+  | { kind: 'union'; options: ShapeOf<Ref>[] }
+  | ({ kind: 'object' } & Ref)
 );
 
 export interface ObjectModel {

@@ -2,8 +2,9 @@ import { HttpException } from '@nestjs/common';
 import { TransformationType } from 'class-transformer';
 import { McpException, ToolCallException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../utils/json.js';
+import type { Direction, TransformFn } from '../class-metadata/transformer-metadata.js';
 import type { ValidationIssues } from '../validation-issues.js';
-import type { Direction, Field, ObjectModel, TransformFn } from './shape.js';
+import type { Field, ObjectModel } from './shape.js';
 
 const NO_OPTIONS = Object.freeze({});
 
