@@ -20,6 +20,8 @@ import { scanMethods } from './nest/method-scanner.js';
 import type { BindingKit } from './nest/parameter-binding.js';
 import { HttpApp } from './nest/routes/http-app.js';
 import { RouteTools } from './nest/routes/route-tools.js';
+import { checkNestInternals } from './nest/self-check.js';
+import { checkClassMetadata } from './schema/class-metadata/self-check.js';
 import { McpServer } from './server/mcp-server.js';
 import { HttpEndpoint } from './transports/http/http-endpoint.js';
 import { ProblemList } from './utils/definition-errors.js';
@@ -52,6 +54,7 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     @Inject(HttpApp) private readonly httpApp: HttpApp,
     @Optional() @Inject(HttpEndpoint) private readonly endpoint: HttpEndpoint | undefined,
   ) {
+    checkNestInternals(creator, moduleRef, config, [...modules.values()].at(-1)!);
     const overrideOf = (type: FrameworkType): unknown => {
       const provided: unknown = moduleRef.get(type, { strict: false });
       return provided === ambient.singletonOf(type) ? undefined : provided;
@@ -105,6 +108,7 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
 
   private checkAmongServers(): void {
     const problems = new ProblemList();
+    checkClassMetadata(problems);
     const { serverId, extras } = this.server.settings;
     const others = [...this.servers].filter((other) => other !== this.server).map((other) => other.settings);
     const trim = (path: unknown): string =>

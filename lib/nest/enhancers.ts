@@ -24,9 +24,10 @@ import type { PipesContextCreator } from '@nestjs/core/pipes/index.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import type { PipeReference } from '../decorators/metadata.js';
 import { BusinessErrorInterceptor, businessErrorsOf } from './business-error.interceptor.js';
-import type { MethodHost } from './method-host.js';
+import { describeHost, type MethodHost } from './method-host.js';
 import type { Parameter } from './parameter.js';
 import { isRouteHook } from './routes/route-hooks.js';
+import { cannotInspect } from './self-check.js';
 import { Throttling } from './throttling.js';
 
 /**
@@ -220,6 +221,15 @@ export class Enhancers {
     return contextId;
   }
 
+  private declaredGuardsOf({ classRef, method }: MethodHost): unknown[] {
+    const { config } = this;
+    const local = [classRef, method].flatMap(
+      (target) => (Reflect.getMetadata(GUARDS_METADATA, target) ?? []) as unknown[],
+    );
+    const scoped = config.getGlobalRequestGuards().map(({ instance }) => (instance ?? {}) as unknown);
+    return [...config.getGlobalGuards(), ...scoped, ...local].filter(Boolean);
+  }
+
   private async build(
     host: MethodHost,
     instance: object,
@@ -246,9 +256,12 @@ export class Enhancers {
       contextId,
       inquirerId,
     );
+    const guards = guardsContextCreator.create(...place).filter(isOwn);
+    if (guards.length < this.declaredGuardsOf(host).filter(isOwn).length)
+      throw cannotInspect(`a guard of ${describeHost(host)} was not found`);
     return {
       instance,
-      guards: guardsContextCreator.create(...place).filter(isOwn),
+      guards,
       globalGuardCount: globalGuards.filter(isOwn).length,
       globalInterceptorCount:
         this.config.getGlobalInterceptors().length + this.config.getGlobalRequestInterceptors().length,

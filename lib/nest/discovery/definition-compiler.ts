@@ -1,3 +1,4 @@
+import type { Exclude } from 'class-transformer';
 import type { Definition } from '../../core/definition.js';
 import type { Invoker } from '../../core/invoker.js';
 import { UriTemplate } from '../../core/uri-template/uri-template.js';

@@ -1,5 +1,6 @@
 import { applyDecorators, type Type } from '@nestjs/common';
 import type { Module } from '@nestjs/core/injector/module.js';
+import type { Exclude } from 'class-transformer';
 import type { Call } from '../../context/call.js';
 import { Cancellation } from '../../context/cancellation.js';
 import { Elicitation } from '../../context/elicitation.js';
