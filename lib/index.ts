@@ -9,6 +9,7 @@ export { serveStdio, type ServeStdioOptions } from './serve-stdio.js';
 export type { McpAuthInfo, McpAuthOptions, McpTokenVerifier } from './options/auth-options.js';
 export type {
   McpCaller,
+  McpCounted,
   McpDefinition,
   McpModuleExtras,
   McpModuleOptions,
@@ -18,6 +19,7 @@ export type {
 
 export type {
   CompleteOptions,
+  McpMethodOptions,
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
@@ -29,6 +31,7 @@ export { McpProperty } from './decorators/mcp-property.decorator.js';
 export {
   Complete,
   McpInputSchema,
+  McpMethod,
   Prompt,
   Resource,
   ResourceTemplate,
@@ -37,6 +40,7 @@ export {
 } from './decorators/method.decorators.js';
 export {
   McpContext,
+  McpParams,
   PromptArg,
   PromptArgs,
   ResourceArg,
@@ -62,6 +66,7 @@ export {
   isInputRequired,
   McpErrorCode,
   McpException,
+  McpUnavailableException,
   type RequiredUrlElicitation,
   ToolCallException,
   UrlElicitationRequiredException,
@@ -106,10 +111,38 @@ export type {
   Implementation,
   JsonSchema,
   McpLogLevel,
+  McpResult,
   Root,
   SamplingContent,
   SamplingMessage,
   ToolAnnotations,
 } from './protocol/wire-types.js';
-export type { McpTaskRunner } from './store/task-runner.contract.js';
-export type { McpStore } from './store/store.contract.js';
+export type {
+  McpTaskBackend,
+  McpTaskHandlers,
+  McpTaskJob,
+  McpTaskRecord,
+  McpTaskRunner,
+} from './store/task-runner.contract.js';
+export type {
+  McpBusySessions,
+  McpServerStore,
+  McpSessionLimits,
+  McpSessionRecord,
+  McpStore,
+} from './store/store.contract.js';
+
+export { McpExtension, type McpExtensionOptions } from './decorators/mcp-extension.decorator.js';
+export type {
+  McpCall,
+  McpCallState,
+  McpHandOver,
+  McpHooks,
+  McpIncomingRequest,
+  McpList,
+  McpRunOptions,
+  McpServerHandle,
+  McpStoredCall,
+  McpSubscription,
+} from './core/extension-api.js';
+export { McpCalls } from './server/mcp-calls.js';

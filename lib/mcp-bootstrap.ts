@@ -7,20 +7,12 @@ import {
   ModuleRef,
   ModulesContainer,
 } from '@nestjs/core';
-import type { Module } from '@nestjs/core/injector/module.js';
-import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
-import { AmbientCall, type FrameworkType } from './context/framework-types.js';
+import { AmbientCall } from './context/framework-types.js';
 import { McpServers } from './mcp-core.module.js';
-import { DefinitionCompiler } from './nest/discovery/definition-compiler.js';
-import { explore } from './nest/discovery/explorer.js';
+import { hasModule } from './nest/container.js';
 import { McpRegistry } from './nest/discovery/mcp-registry.js';
-import { EndpointGuards } from './nest/endpoint-guards.js';
-import { Enhancers } from './nest/enhancers.js';
-import { scanMethods } from './nest/method-scanner.js';
-import type { BindingKit } from './nest/parameter-binding.js';
+import { ServerDiscovery } from './nest/discovery/server-discovery.js';
 import { HttpApp } from './nest/routes/http-app.js';
-import { RouteTools } from './nest/routes/route-tools.js';
-import { checkNestInternals } from './nest/self-check.js';
 import { checkClassMetadata } from './schema/class-metadata/self-check.js';
 import { McpServer } from './server/mcp-server.js';
 import { HttpEndpoint } from './transports/http/http-endpoint.js';
@@ -38,67 +30,43 @@ const KIND_NAMES = {
 @Injectable()
 export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
   readonly registry: McpRegistry;
-  private readonly compiler: DefinitionCompiler;
-  private readonly ownModule: Module;
+  private readonly discovery: ServerDiscovery;
 
   constructor(
     @Inject(McpServer) private readonly server: McpServer,
     @Inject(McpServers) private readonly servers: McpServers,
     @Inject(AmbientCall) ambient: AmbientCall,
-    @Inject(DiscoveryService) private readonly discovery: DiscoveryService,
+    @Inject(DiscoveryService) discovery: DiscoveryService,
     @Inject(ModulesContainer) private readonly modules: ModulesContainer,
-    @Inject(ApplicationConfig) private readonly config: ApplicationConfig,
+    @Inject(ApplicationConfig) config: ApplicationConfig,
     @Inject(ExternalContextCreator) creator: ExternalContextCreator,
     @Inject(ModuleRef) moduleRef: ModuleRef,
     @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
-    @Inject(HttpApp) private readonly httpApp: HttpApp,
+    @Inject(HttpApp) httpApp: HttpApp,
     @Optional() @Inject(HttpEndpoint) private readonly endpoint: HttpEndpoint | undefined,
   ) {
-    checkNestInternals(creator, moduleRef, config, [...modules.values()].at(-1)!);
-    const overrideOf = (type: FrameworkType): unknown => {
-      const provided: unknown = moduleRef.get(type, { strict: false });
-      return provided === ambient.singletonOf(type) ? undefined : provided;
-    };
-    const enhancers = new Enhancers(creator, config, moduleRef, modules);
-    const kit: BindingKit = {
-      requestReader: new RouteParamsFactory(config),
-      overrideOf,
-      pipesOf: (host, own) => enhancers.pipesOf(host, own),
-    };
-    this.compiler = new DefinitionCompiler(server.settings, kit, enhancers);
-    this.ownModule = [...modules.values()].find(
-      (module) => module.providers.get(McpServer)?.instance === server,
-    )!;
-    this.registry = new McpRegistry(server.catalog, this.compiler, this.ownModule);
+    this.discovery = new ServerDiscovery(server, {
+      discovery,
+      modules,
+      config,
+      creator,
+      moduleRef,
+      httpApp,
+      ambient,
+    });
+    this.registry = this.discovery.registry;
     servers.add(server);
     // The adapter is set before main.ts adds anything to it, so the gate comes first.
     adapterHost.init$.subscribe(() => adapterHost.httpAdapter && endpoint?.install(adapterHost.httpAdapter));
   }
 
   async onModuleInit(): Promise<void> {
-    const { server, config, modules, compiler } = this;
+    const { server, discovery, endpoint } = this;
+    const { httpAdapter } = this.adapterHost;
     this.checkAmongServers();
-    const { enhancers, kit } = compiler;
-    server.access.hasGlobalGuards = enhancers.hasGlobalGuards;
-    const [controller] = this.ownModule.controllers.values();
-    const adapter = this.adapterHost.httpAdapter;
-    if (controller && adapter)
-      this.endpoint!.useGuards(await EndpointGuards.of(controller, enhancers, adapter));
-    const routes = new RouteTools(
-      this.httpApp,
-      config,
-      modules,
-      enhancers,
-      kit,
-      server.settings.maxResultBytes,
-    );
-    await explore(
-      scanMethods(this.discovery, server.settings.extras.include),
-      server.catalog,
-      compiler,
-      routes,
-    );
-    await server.start();
+    if (endpoint && httpAdapter) endpoint.useGuards(await discovery.endpointGuards(httpAdapter));
+    await discovery.discover([...this.servers].map(({ settings }) => settings.serverId));
+    await server.connect();
     this.announce();
   }
 
@@ -122,7 +90,7 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     if (extras.path !== false && others.some((other) => trim(other.extras.path) === trim(extras.path)))
       problems.add(`the path "${extras.path}" is used twice`);
     for (const included of extras.include ?? []) {
-      if (![...this.modules.values()].some(({ metatype }) => metatype === included))
+      if (!hasModule(this.modules, included))
         problems.add(`include names ${included.name}, which no module imports`);
     }
     problems.report('McpModule cannot start');

@@ -1,23 +1,18 @@
-import {
-  Global,
-  type INestApplicationContext,
-  Inject,
-  Module,
-  type NestModule,
-  type OnModuleInit,
-} from '@nestjs/common';
+import { Global, type INestApplicationContext, Inject, Module, type NestModule } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { AmbientCall, FRAMEWORK_TYPES } from './context/framework-types.js';
+import { hasModule, isAnyInjected } from './nest/container.js';
 import { HttpApp } from './nest/routes/http-app.js';
 import { ElicitationCompletion } from './server/elicitation-completion.js';
+import { McpCalls } from './server/mcp-calls.js';
 import type { McpServer } from './server/mcp-server.js';
 
 /** The MCP servers of one app. */
 export class McpServers extends Set<McpServer> {}
 
 function requireCoreModule(app: INestApplicationContext): void {
-  const core = [...app.get(ModulesContainer).values()].find(({ metatype }) => metatype === McpCoreModule);
-  if (!core) throw new Error('The app has no MCP server: import McpModule.forRoot() in its module');
+  if (!hasModule(app.get(ModulesContainer), McpCoreModule))
+    throw new Error('The app has no MCP server: import McpModule.forRoot() in its module');
 }
 
 export function findHttpApp(app: INestApplicationContext): HttpApp {
@@ -43,7 +38,17 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
 @Global()
 @Module({
   providers: [
-    { provide: AmbientCall, useFactory: () => new AmbientCall() },
+    {
+      provide: AmbientCall,
+      inject: [ModulesContainer],
+      useFactory: (modules: ModulesContainer) =>
+        new AmbientCall(() => isAnyInjected(modules, [...FRAMEWORK_TYPES, McpCalls])),
+    },
+    {
+      provide: McpCalls,
+      inject: [AmbientCall, McpServers],
+      useFactory: (ambient: AmbientCall, servers: McpServers) => new McpCalls(ambient, servers),
+    },
     {
       provide: HttpApp,
       inject: [HttpAdapterHost, ApplicationConfig, ModulesContainer],
@@ -62,34 +67,13 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
       useFactory: (ambient: AmbientCall) => ambient.singletonOf(type),
     })),
   ],
-  exports: [AmbientCall, HttpApp, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
+  exports: [AmbientCall, McpCalls, HttpApp, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
 })
-export class McpCoreModule implements NestModule, OnModuleInit {
-  constructor(
-    @Inject(ModulesContainer) private readonly modules: ModulesContainer,
-
-    @Inject(AmbientCall) private readonly ambient: AmbientCall,
-    @Inject(HttpApp) private readonly httpApp: HttpApp,
-  ) {}
+export class McpCoreModule implements NestModule {
+  constructor(@Inject(HttpApp) private readonly httpApp: HttpApp) {}
 
   /** The one hook that comes after main.ts and before the routes. */
   configure(): void {
     this.httpApp.prepareRoutes();
-  }
-
-  onModuleInit(): void {
-    this.ambient.isNeeded = this.isFrameworkTypeInjected();
-  }
-
-  private isFrameworkTypeInjected(): boolean {
-    return [...this.modules.values()]
-      .flatMap(({ providers, controllers, injectables, middlewares }) =>
-        [providers, controllers, injectables, middlewares].flatMap((wrappers) => [...wrappers.values()]),
-      )
-      .flatMap((wrapper) => [
-        ...(wrapper.getCtorMetadata() ?? []),
-        ...(wrapper.getPropertiesMetadata() ?? []).map((property) => property.wrapper),
-      ])
-      .some((dependency) => (FRAMEWORK_TYPES as unknown[]).includes(dependency?.token));
   }
 }

@@ -1,6 +1,7 @@
 import { Inject, Module, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { McpServers } from './mcp-core.module.js';
+import { startLast } from './nest/container.js';
 
 /** The last module to start and the first to stop, so that tasks and calls run only while the database is open. */
 @Module({})
@@ -9,12 +10,11 @@ export class McpLifecycleModule implements OnApplicationBootstrap, OnModuleDestr
     @Inject(ModulesContainer) modules: ModulesContainer,
     @Inject(McpServers) private readonly servers: McpServers,
   ) {
-    // Nest starts the modules nearest to the root last, and destroys them first.
-    for (const module of modules.values()) if (module.metatype === McpLifecycleModule) module.distance = -1;
+    startLast(modules, McpLifecycleModule);
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    await Promise.all([...this.servers].map(({ tasks }) => tasks.start()));
+    await Promise.all([...this.servers].map((server) => server.startExtensions()));
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -7,10 +7,12 @@ import {
 import { ApplicationConfig, DiscoveryModule } from '@nestjs/core';
 import { AmbientCall } from './context/framework-types.js';
 import { McpNotifier } from './core/mcp-notifier.js';
+import { TasksExtension } from './extensions/tasks/tasks.extension.js';
 import { getMcpNotifierToken, getMcpRegistryToken } from './injection.js';
 import { McpBootstrap } from './mcp-bootstrap.js';
 import { McpCoreModule } from './mcp-core.module.js';
 import { McpLifecycleModule } from './mcp-lifecycle.module.js';
+import { hasGlobalGuards } from './nest/container.js';
 import { McpRegistry } from './nest/discovery/mcp-registry.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
 import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
@@ -44,9 +46,16 @@ function addServer(
     McpBootstrap,
     {
       provide: McpServer,
-      inject: [OPTIONS, AmbientCall],
-      useFactory: (options: McpModuleOptions | undefined, ambient: AmbientCall) =>
-        new McpServer(resolveSettings(options, { path, include, serverId }), ambient),
+      inject: [OPTIONS, AmbientCall, ApplicationConfig],
+      useFactory: (options: McpModuleOptions | undefined, ambient: AmbientCall, config: ApplicationConfig) =>
+        new McpServer(resolveSettings(options, { path, include, serverId }), ambient, () =>
+          hasGlobalGuards(config),
+        ),
+    },
+    {
+      provide: TasksExtension,
+      inject: [McpServer],
+      useFactory: ({ settings }: McpServer) => TasksExtension.create(settings),
     },
   ];
   if (path !== false) {

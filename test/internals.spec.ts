@@ -1,7 +1,7 @@
 import { afterEach, expect, it, jest } from '@jest/globals';
 import { UseGuards } from '@nestjs/common';
 import { GuardsContextCreator } from '@nestjs/core/guards/guards-context-creator.js';
-import { Injector } from '@nestjs/core/injector/injector.js';
+import { ApplicationConfig } from '@nestjs/core';
 import { defaultMetadataStorage } from 'class-transformer/cjs/storage.js';
 import { getMetadataStorage } from 'class-validator';
 import { Tool } from 'nest-mcp-server';
@@ -20,11 +20,11 @@ class Tools {
 afterEach(() => void jest.restoreAllMocks());
 
 it('stops the boot where Nest has lost a member that the module uses', async () => {
-  const { loadEnhancersPerContext } = Injector.prototype;
-  afterThisTest(() => Object.assign(Injector.prototype, { loadEnhancersPerContext }));
-  Object.assign(Injector.prototype, { loadEnhancersPerContext: undefined });
+  const { getGlobalRequestPipes } = ApplicationConfig.prototype;
+  afterThisTest(() => Object.assign(ApplicationConfig.prototype, { getGlobalRequestPipes }));
+  Object.assign(ApplicationConfig.prototype, { getGlobalRequestPipes: undefined });
   expect(await bootError({})).toContain(
-    'cannot inspect this version of Nest (injector.loadEnhancersPerContext)',
+    'cannot inspect this version of Nest (ApplicationConfig.getGlobalRequestPipes)',
   );
 });
 

@@ -54,7 +54,7 @@ export class BullMqTaskRunner implements McpTaskRunner {
     };
   }
 
-  /** @internal */
+  /** Called by the module, once for each server. */
   open(serverId: string): McpTaskBackend {
     return new BullMqBackend(serverId, this.#options);
   }

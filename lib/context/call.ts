@@ -1,12 +1,15 @@
+import { notificationMessage, RawJson } from '../protocol/encoding.js';
 import { ToolCallException } from '../protocol/exceptions.js';
-import { identifierText, notificationMessage } from '../protocol/messages.js';
+import { identifierText } from '../protocol/messages.js';
 import type { JsonObject } from '../utils/json.js';
-import { isPending, type MaybePromise } from '../utils/maybe-promise.js';
+import { isThenable, type MaybePromise } from '../utils/maybe-promise.js';
+import type { Client } from './client.js';
 import type { Conversation } from './conversation.contract.js';
-import type { Client } from './exchange.js';
 
 /** What a request asks of a method. */
-export type McpCallKind = 'tool' | 'prompt' | 'resource' | 'completion' | 'subscription';
+export type McpCallKind = 'tool' | 'prompt' | 'resource' | 'completion' | 'subscription' | 'method';
+
+export type ProgressListener = (done: number, total?: number, message?: string) => void;
 
 /** One run of a user's method, as the framework types see it. */
 export class Call {
@@ -14,10 +17,12 @@ export class Call {
   abortReason: Error | undefined = undefined;
   /** Set when the method itself has returned, whatever interceptors make of it. */
   hasReturned = false;
-  /** A continuation between two rounds, or a call whose caller is not yet known. It sends nothing. */
+  /** A continuation between two rounds. */
   isSuspended = false;
-  /** Takes the place of progress notifications. */
-  onProgress: ((done: number, total?: number, message?: string) => void) | undefined = undefined;
+  /** Until its caller is known, it sends nothing. */
+  isMuted = false;
+  private endListener: (() => void) | undefined = undefined;
+
   private isOver = false;
   private lastProgress = -Infinity;
   private controller: AbortController | undefined = undefined;
@@ -25,11 +30,19 @@ export class Call {
   private timer: NodeJS.Timeout | undefined = undefined;
 
   constructor(
-    public client: Client,
+    private latestClient: Client,
     readonly kind: McpCallKind,
     readonly name: string,
     readonly args: JsonObject,
+    /** The call that made this one through `McpCalls`. */
+    readonly parent?: Call,
+    /** Takes the place of progress notifications. */
+    private readonly onProgress?: ProgressListener,
   ) {}
+
+  get client(): Client {
+    return this.parent?.client ?? this.latestClient;
+  }
 
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
@@ -65,7 +78,7 @@ export class Call {
 
   /** Settles as the work does, or as soon as the call is aborted. */
   race<T>(work: MaybePromise<T>): MaybePromise<T> {
-    if (!isPending(work)) return work;
+    if (!isThenable(work)) return work;
     return new Promise((resolve, reject) => {
       this.onAbort(reject);
       work.then(resolve, reject);
@@ -74,37 +87,41 @@ export class Call {
 
   /** Moves a continuation to the request of its next round. */
   resume(client: Client): void {
-    this.client = client;
+    this.latestClient = client;
     this.isSuspended = false;
     this.lastProgress = -Infinity;
   }
 
+  onEnd(listener: () => void): void {
+    if (this.isOver) listener();
+    else this.endListener = listener;
+  }
+
   end(): void {
     this.isOver = true;
+    this.endListener?.();
     clearTimeout(this.timer);
   }
 
-  notify(method: string, members: string): void {
-    if (this.isOver || this.isSuspended || this.abortReason) return;
-    this.client.exchange.channel.send(notificationMessage(method, members));
+  notify(method: string, params: JsonObject): void {
+    if (this.isOver || this.isSuspended || this.isMuted || this.abortReason) return;
+    this.client.exchange.channel.send(notificationMessage(method, params));
   }
 
   reportProgress(done: number, total: number | undefined, message: string | undefined): void {
+    if (this.parent) return this.parent.reportProgress(done, total, message);
     if (this.onProgress) return this.onProgress(done, total, message);
     const { meta, exchange, revision } = this.client;
     const token = identifierText(meta.progressToken, 'progressToken', exchange.source);
     // The specification wants each value larger than the last.
     if (token === undefined || !Number.isFinite(done) || done <= this.lastProgress) return;
     this.lastProgress = done;
-    const totalMember = Number.isFinite(total) ? `,"total":${total}` : '';
-    const messageMember =
-      message !== undefined && revision.progressMessage
-        ? `,"message":${JSON.stringify(String(message))}`
-        : '';
-    this.notify(
-      'notifications/progress',
-      `"progressToken":${token},"progress":${done}${totalMember}${messageMember}`,
-    );
+    this.notify('notifications/progress', {
+      progressToken: new RawJson(token),
+      progress: done,
+      total: Number.isFinite(total) ? total : undefined,
+      message: message !== undefined && revision.progressMessage ? String(message) : undefined,
+    });
   }
 }
 

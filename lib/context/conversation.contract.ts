@@ -21,6 +21,6 @@ export interface Conversation {
   /** The user consented to a page but has not finished there. Resolves when it is worth checking again. */
   awaitVisit(key: string, request: InputRequest): Promise<JsonObject>;
   once(key: string, step: () => MaybePromise<unknown>): Promise<unknown>;
-  /** Only where the call can still become a task. */
-  startTask?(): Promise<void> | undefined;
+  /** Only where an extension would take the call over. */
+  handOver?(): Promise<void> | undefined;
 }

@@ -1,9 +1,10 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpRequest } from '../options/module-options.js';
-import type { Revision } from '../protocol/revisions.js';
-import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
-import type { JsonObject } from '../utils/json.js';
+import { McpErrorCode } from '../protocol/exceptions.js';
+import { ProtocolError } from '../protocol/protocol-errors.js';
+import type { McpSessionRecord } from '../store/store.contract.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** The way back to the client for what comes before a request's reply. It belongs to that one request. */
 export interface Channel {
@@ -17,21 +18,34 @@ export interface Channel {
 
 export const NO_CHANNEL: Channel = { canStream: false, isClosed: false, send() {}, onClose() {} };
 
-/**
- * The endpoint's own guards, for a request that has come past them because it names a definition or belongs to a call.
- * Unless the request is admitted, the transport drops the reply and serves it again from behind those guards.
- */
+/** The app has refused the request itself, so the client gets the app's own reply in place of a JSON-RPC error. */
+export class EndpointRefusal extends ProtocolError {
+  /** What the transport makes that reply of. With neither, the app has written it already. */
+  constructor(readonly refusal: { readonly error?: unknown; readonly reply?: unknown } = {}) {
+    super(McpErrorCode.InvalidRequest, 'The endpoint refused the request', 'unauthorized');
+  }
+}
+
+/** The endpoint's own guards, for a request that has not passed them yet. */
 export interface EndpointCheck {
-  /** Whether the guards of the definition stand in for those of the endpoint. */
+  /** Whether the guards of the definition that the request names stand in for them. */
   readonly isDeferred: boolean;
-  /** Whether a rate limit counts requests. */
-  readonly isThrottled: boolean;
+  /** Whether a rate limit has yet to count the request. */
+  readonly needsCounting: boolean;
+  /** Runs `serve` behind them. If it has stood in for them and was not admitted, it runs again behind them. */
+  protect<Result>(serve: () => MaybePromise<Result>): Promise<Result>;
   /** Runs them once, without counting the request. Fails if they refuse. */
   run(): Promise<void>;
   /** The caller is known, and may know of what the request names. */
   admit(): void;
   /** A rate limit has counted the request, or the call that it has proved to belong to. */
   markCounted(): void;
+}
+
+/** A connection that outlives its messages, as stdio is. Its session ends with it, so no store holds that. */
+export interface Link {
+  readonly channel: Channel;
+  session?: McpSessionRecord;
 }
 
 /** What a transport knows of one incoming message. */
@@ -41,22 +55,11 @@ export interface Exchange {
   readonly channel: Channel;
   readonly request: McpRequest;
   readonly auth?: McpAuthInfo;
+  readonly link?: Link;
   /** Only HTTP has these. */
   readonly endpoint?: EndpointCheck;
   readonly headers?: IncomingHttpHeaders;
   readonly response?: ServerResponse;
-}
-
-/** The client of one request, whatever its era. */
-export interface Client {
-  readonly exchange: Exchange;
-  readonly revision: Revision;
-  readonly info: Implementation | undefined;
-  readonly capabilities: ClientCapabilities;
-  readonly sessionId: string | undefined;
-  /** `undefined` asks for no messages. */
-  readonly logLevel: McpLogLevel | undefined;
-  readonly meta: JsonObject;
 }
 
 /** Enough of a request that guards written for HTTP deny, rather than crash. */

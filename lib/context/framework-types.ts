@@ -1,5 +1,4 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { CallBound } from './call-bound.js';
 import type { Call, CallSource } from './call.js';
 import { Cancellation } from './cancellation.js';
 import { Elicitation } from './elicitation.js';
@@ -10,7 +9,7 @@ import { Progress } from './progress.js';
 import { Roots } from './roots.js';
 import { Sampling } from './sampling.js';
 
-export type FrameworkType = new (source: CallSource) => CallBound;
+export type FrameworkType = new (source: CallSource) => object;
 
 export const FRAMEWORK_TYPES: readonly FrameworkType[] = [
   McpLog,
@@ -25,14 +24,20 @@ export const FRAMEWORK_TYPES: readonly FrameworkType[] = [
 
 /** The framework types as singletons, each of which resolves to the call in progress. */
 export class AmbientCall {
-  /** Async context slows every promise in the process, so it is used only if some provider injects a type. */
-  isNeeded = false;
+  private needed: boolean | undefined = undefined;
   private readonly storage = new AsyncLocalStorage<Call>();
   private readonly singletons = new Map(
     FRAMEWORK_TYPES.map((type) => [type, new type(() => this.current(type))]),
   );
 
-  singletonOf(type: FrameworkType): CallBound {
+  constructor(private readonly isInjected: () => boolean) {}
+
+  /** Async context slows every promise in the process, so it is used only if some provider injects a type. */
+  get isNeeded(): boolean {
+    return (this.needed ??= this.isInjected());
+  }
+
+  singletonOf(type: FrameworkType): object {
     return this.singletons.get(type)!;
   }
 
@@ -40,7 +45,7 @@ export class AmbientCall {
     return this.isNeeded ? this.storage.run(call, work) : work();
   }
 
-  private current(type: FrameworkType): Call {
+  current(type: { readonly name: string }): Call {
     const call = this.storage.getStore();
     if (call) return call;
     throw new Error(

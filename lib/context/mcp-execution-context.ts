@@ -20,7 +20,7 @@ export class McpExecutionContext {
   /** `undefined` for a REST request, and for a request to the endpoint that names no tool, prompt or resource. */
   static from(context: ArgumentsHost): McpExecutionContext | undefined {
     const request = context.getArgByIndex<{ [CALL]?: Call; raw?: { [CALL]?: Call } } | undefined>(0);
-    const call: unknown = request?.[CALL] ?? request?.raw?.[CALL] ?? context.getArgByIndex(CALL_INDEX);
+    const call: unknown = context.getArgByIndex(CALL_INDEX) ?? request?.[CALL] ?? request?.raw?.[CALL];
     return call instanceof Call ? new McpExecutionContext(call) : undefined;
   }
 

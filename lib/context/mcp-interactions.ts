@@ -29,7 +29,7 @@ export class McpInteractions extends ClientAsker {
    * It does nothing in the task itself, or for a client that gets an ordinary call.
    */
   startTask(): Promise<void> {
-    return this.start(async (call) => call.requireConversation().startTask?.());
+    return this.start(async (call) => call.requireConversation().handOver?.());
   }
 
   /** Runs the step in one round only. Its result is kept as JSON, so a `Date` comes back as a string. */

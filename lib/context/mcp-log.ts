@@ -1,6 +1,5 @@
 import { LOG_LEVELS, type McpLogLevel } from '../protocol/wire-types.js';
 import { toJsonValue } from '../results/json-value.js';
-import { membersOf } from '../utils/json.js';
 import { CallBound } from './call-bound.js';
 
 /** Sends log messages to the client, at or above the level that it asked for. `data` is text or any JSON value. */
@@ -15,10 +14,7 @@ export class McpLog extends CallBound {
   log(level: McpLogLevel, data: unknown, logger?: string): void {
     if (!this.isEnabled(level)) return;
     const call = this.call();
-    call.notify(
-      'notifications/message',
-      membersOf({ level, logger: logger ?? call.name, data: loggable(data) }),
-    );
+    call.notify('notifications/message', { level, logger: logger ?? call.name, data: loggable(data) });
   }
 
   /** Detail for whoever debugs the server. */

@@ -1,3 +1,5 @@
+import type { ServerIdentity } from '../context/client.js';
+import { hasCredentials } from '../context/credentials.js';
 import type { Exchange } from '../context/exchange.js';
 import type { McpCaller } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
@@ -7,11 +9,10 @@ import { digest } from '../utils/digest.js';
 import type { JsonObject } from '../utils/json.js';
 import { logger } from '../utils/logging.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
-import type { Definition } from './definition.js';
+import type { Definition, MethodDefinition } from './definition.js';
 
 export const ANONYMOUS = '';
-export const CREDENTIAL_HEADER: RegExp =
-  /auth|cookie|token|key|secret|passw|jwt|credential|signature|assertion|session/;
+
 const USER_KEYS = ['id', 'sub', 'userId'] as const;
 
 /** A string, a number, or an object with a text form of its own, such as an ObjectId. */
@@ -27,13 +28,18 @@ function unidentified(problem: string): never {
 }
 
 /** Who a caller is, and which definitions they may see and use. */
-export class Access {
-  /** A global guard may know callers by something that the module cannot recognize. */
-  hasGlobalGuards = false;
+export class Access implements ServerIdentity {
+  readonly serverId: string;
 
-  constructor(private readonly settings: Settings) {}
+  constructor(
+    private readonly settings: Settings,
+    /** A global guard may know callers by something that the module cannot recognize. */
+    private readonly hasGlobalGuards: () => boolean,
+  ) {
+    this.serverId = settings.serverId;
+  }
 
-  /** The owner of sessions, request states, continuations and tasks. Two users never share one. */
+  /** The owner of all that the server keeps for a caller. Two users never share one. */
   principalOf({ request, auth }: Pick<Exchange, 'request' | 'auth'>): string {
     if (this.settings.principal) {
       const given = this.settings.principal(request);
@@ -78,8 +84,8 @@ export class Access {
     return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
   }
 
-  requireScopes({ info: { scopes } }: Definition, { auth }: Exchange): void {
-    if (scopes.every((scope) => auth?.scopes.includes(scope))) return;
+  requireScopes({ options: { scopes } }: Definition | MethodDefinition, { auth }: Exchange): void {
+    if (!scopes || scopes.every((scope) => auth?.scopes.includes(scope))) return;
     throw new InsufficientScopeError([
       ...new Set([...(this.settings.auth?.requiredScopes ?? []), ...scopes]),
     ]);
@@ -88,10 +94,7 @@ export class Access {
   cacheScopeFor({ request, auth }: Exchange, isFiltered: boolean): CacheScope {
     if (this.settings.cacheScope) return this.settings.cacheScope;
     const isKnown = auth ?? request.user ?? this.settings.principal;
-    return isFiltered ||
-      isKnown ||
-      this.hasGlobalGuards ||
-      Object.keys(request.headers).some((name) => name !== 'mcp-session-id' && CREDENTIAL_HEADER.test(name))
+    return isFiltered || isKnown || this.hasGlobalGuards() || hasCredentials(request.headers)
       ? 'private'
       : 'public';
   }

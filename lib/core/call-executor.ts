@@ -1,43 +1,36 @@
-import { Call, type McpCallKind } from '../context/call.js';
-import type { Client } from '../context/exchange.js';
+import { Call } from '../context/call.js';
 import type { AmbientCall } from '../context/framework-types.js';
-import type { Work } from '../eras/stateless/stateless-asking.js';
+import { McpConnection } from '../context/mcp-connection.js';
 import { requireFeatures } from '../protocol/client-features.js';
-import type { MethodResult } from '../protocol/wire-types.js';
+import { withoutRawJson } from '../protocol/encoding.js';
+import { isInputRequired } from '../protocol/exceptions.js';
+import type { McpResult } from '../protocol/wire-types.js';
 import { refuseArguments } from '../results/argument-errors.js';
 import type { Returned } from '../results/envelope.js';
-import { concludeFailure } from '../results/error-results.js';
-import type { ConvertedInput } from '../schema/input-schema.js';
+import { describeError, isClientError, toClientError } from '../results/error-results.js';
+import { toolError } from '../results/tool-results.js';
 import { ActiveSet } from '../utils/active-set.js';
-import type { JsonObject } from '../utils/json.js';
-import { after, type MaybePromise, settle } from '../utils/maybe-promise.js';
+import { after, type MaybePromise, recover, settle } from '../utils/maybe-promise.js';
 import type { Access } from './access.js';
-import type { ClientRequest } from './client-request.js';
-import type { Definition } from './definition.js';
+import { type AskingStrategy, type CallTarget, type ClientRequest, Execution } from './client-request.js';
 import type { EndpointPolicy } from './endpoint-policy.js';
+import type { McpCall, McpHandOver, McpRunOptions } from './extension-api.js';
+import { type Extensions, throughHooks } from './extensions.js';
 import type { GuardOptions, Invocation } from './invoker.js';
 
-/** What a request asks of a definition. */
-export interface CallTarget {
-  readonly kind: McpCallKind;
-  readonly definition: Definition;
-  readonly input: ConvertedInput;
-  /** What guards see, if it is more than the input. */
-  readonly args?: JsonObject;
-  readonly uri?: string;
+/** How a call differs from one that a client makes itself. */
+export interface ExecuteOptions {
+  /** The call that makes this one. */
+  readonly parent?: Call;
+  /** For a stored call, whose guards have passed before, and which ends only when its signal says so. */
+  readonly stored?: McpRunOptions;
+  /** In place of the request's own. */
+  readonly asking?: AskingStrategy;
 }
 
-export type Encoder = (returned: Returned) => MaybePromise<MethodResult>;
+const OWN_CALL: ExecuteOptions = {};
 
-interface Supervision<Result> {
-  readonly timeout?: number;
-  work(): MaybePromise<Result>;
-  /** Makes a result of a failure, or throws. */
-  conclude(error: unknown): Result;
-  onEnd?(): void;
-}
-
-/** The one door to a definition: scopes, then guards, then whatever the request came for. */
+/** The one way to a definition: scopes, guards, `onCall`, the asking strategy, and then the method. */
 export class CallExecutor {
   private readonly running = new ActiveSet<Call>();
   private onIdle: (() => void) | undefined;
@@ -45,78 +38,58 @@ export class CallExecutor {
   constructor(
     private readonly access: Access,
     private readonly policy: EndpointPolicy,
+    private readonly extensions: Extensions,
     private readonly ambient: AmbientCall,
   ) {}
 
-  /** Runs the definition's method. */
-  perform(request: ClientRequest, target: CallTarget, encode: Encoder): MaybePromise<MethodResult> {
-    return this.guarded(request, target, (invocation, answer) => {
-      const { definition } = target;
-      if (answer) return (refuseArguments(target.input.issues, definition.info.name), encode(answer));
-      if (definition.options.requires) requireFeatures(request, definition.options.requires);
-      return request.era.execute(request, invocation.call, definition, workOf(invocation, target, encode));
-    });
-  }
-
-  /** Runs `admitted` if the caller could run the definition's method. */
-  guarded(
+  execute(
     request: ClientRequest,
     target: CallTarget,
-    admitted: (invocation: Invocation, answer: Returned | void) => MaybePromise<MethodResult>,
-  ): MaybePromise<MethodResult> {
-    const { definition } = target;
-    const { exchange, isFollowUp } = request;
-    const { endpoint } = exchange;
-    const call = callFor(request, target);
-    let untrack: (() => void) | undefined;
-    let opened: Invocation | undefined;
-    const begin = (): void => {
-      if (call.abortReason) throw call.abortReason;
-      call.isSuspended = false;
-      if (!isFollowUp) endpoint?.markCounted();
-      this.access.requireScopes(definition, exchange);
-      untrack = request.era.track(request, call);
-    };
-    const options: GuardOptions = { isCounted: !isFollowUp };
-    if (endpoint?.isDeferred) {
-      const { user } = exchange.request;
-      call.isSuspended = true;
-      options.afterGlobalGuards = (verdict) =>
-        this.policy.admit(request, definition, verdict, user).then(begin);
-    } else begin();
-    const authorize = (invocation: Invocation): MaybePromise<MethodResult> =>
-      after((opened = invocation).authorize(options), (answer) => {
-        if (call.abortReason) throw call.abortReason;
-        return admitted(invocation, answer);
+    options: ExecuteOptions = OWN_CALL,
+  ): MaybePromise<McpResult> {
+    const call = callFor(request, target, options);
+    const work = (): MaybePromise<McpResult> =>
+      this.behindGuards(request, target, call, options, (invocation, answer) => {
+        if (target.afterGuards) return target.afterGuards(invocation);
+        if (!answer) return this.run(new Execution(request, target, invocation), options);
+        refuseArguments(target.input.issues, call.name);
+        return target.toResult(answer);
       });
-    return this.supervise(call, {
-      timeout: definition.options.timeout,
-      work: () => after(definition.invoker.open(call), authorize),
-      conclude: (error) => concludeFailure(error, call, target.uri),
-      onEnd() {
-        untrack?.();
-        opened?.close?.();
-      },
-    });
+    return recover(
+      () => this.supervise(call, work, target.definition.options.timeout, options === OWN_CALL),
+      (error) => conclude(error, call, target.uri),
+    );
   }
 
-  /** Gives the work its time limit and its ambient call, and lets a shutdown find it. */
+  /** Fails, with what a guard has thrown, unless the caller could make the call. No rate limit counts it. */
+  async authorize(request: ClientRequest, target: CallTarget): Promise<void> {
+    const call = callFor(request, target, OWN_CALL);
+    const work = (): MaybePromise<McpResult> =>
+      this.behindGuards(request, target, call, OWN_CALL, () => ({}));
+    await this.supervise(call, work, target.definition.options.timeout, true);
+  }
+
+  /** Gives the work its time limit and its ambient call. With `isDrained`, a shutdown waits for it. */
   supervise<Result>(
     call: Call,
-    { timeout, work, conclude, onEnd }: Supervision<Result>,
+    work: () => MaybePromise<Result>,
+    timeout: number | undefined,
+    isDrained: boolean,
   ): MaybePromise<Result> {
     if (timeout) call.limitTo(timeout);
-    const leave = this.running.add(call);
+    const leave = isDrained ? this.running.add(call) : undefined;
     const end = (): void => {
       if (!call.isSuspended) call.end();
-      leave();
-      onEnd?.();
+      leave?.();
       if (this.running.size === 0) this.onIdle?.();
     };
     return settle(
       () => call.race(this.ambient.run(call, work)),
       (result) => (end(), result),
-      (error) => (end(), conclude(error)),
+      (error) => {
+        end();
+        throw error;
+      },
     );
   }
 
@@ -127,25 +100,98 @@ export class CallExecutor {
     await new Promise<void>((resolve) => (this.onIdle = resolve));
     clearTimeout(timer);
   }
+
+  private behindGuards(
+    request: ClientRequest,
+    { definition }: CallTarget,
+    call: Call,
+    { stored, parent }: ExecuteOptions,
+    proceed: (invocation: Invocation, answer: Returned | void) => MaybePromise<McpResult>,
+  ): MaybePromise<McpResult> {
+    if (stored) return after(definition.invoker.open(call), (invocation) => proceed(invocation));
+    const { exchange } = request;
+    const { endpoint } = exchange;
+    const isCounted = !request.isFollowUp;
+    const begin = (): void => {
+      if (call.abortReason) throw call.abortReason;
+      call.isMuted = false;
+      if (isCounted) endpoint?.markCounted();
+      this.access.requireScopes(definition, exchange);
+    };
+    const guards: GuardOptions = { isCounted };
+    if (endpoint?.isDeferred && !parent) {
+      const { user } = exchange.request;
+      call.isMuted = true;
+      guards.afterGlobalGuards = (verdict) =>
+        this.policy.admit(request, definition, verdict, user).then(begin);
+    } else begin();
+    return after(definition.invoker.open(call), (invocation) => {
+      if (invocation.close) call.onEnd(() => invocation.close!());
+      return after(invocation.authorize(guards), (answer) => {
+        if (call.abortReason) throw call.abortReason;
+        return proceed(invocation, answer);
+      });
+    });
+  }
+
+  private run(
+    execution: Execution,
+    { asking = execution.request.asking }: ExecuteOptions,
+  ): MaybePromise<McpResult> {
+    const { request, target, call } = execution;
+    const { definition } = target;
+    if (definition.options.requires) requireFeatures(request, definition.options.requires);
+    if (definition.kind === 'method') return after(execution.validate(), execution.run);
+    const hooks = this.extensions.aroundCallsOf(definition.info);
+    if (hooks.length === 0) return asking.execute(execution);
+    const connection = new McpConnection(() => call);
+    const view: McpCall = {
+      kind: call.kind as McpCall['kind'],
+      name: call.name,
+      arguments: call.args,
+      definition: definition.info,
+      connection,
+      get principal() {
+        return connection.principal;
+      },
+    };
+    return throughHooks<McpResult, McpHandOver>(
+      hooks,
+      (each, next) => each.onCall!(view, next),
+      async (handOver) =>
+        withoutRawJson(
+          await recover(
+            () => asking.execute(execution, handOver),
+            (error) => asToolError(error, call),
+          ),
+        ),
+    );
+  }
 }
 
-export function callFor(client: Client, { kind, definition, input, args }: CallTarget): Call {
-  return new Call(
-    client,
-    kind,
-    definition.info.name,
-    definition.invoker.input.withDefaults(args ?? input.value),
-  );
+function callFor(
+  request: ClientRequest,
+  { kind, definition, input, args }: CallTarget,
+  { parent, stored }: ExecuteOptions,
+): Call {
+  const given = definition.invoker.input.withDefaults(args ?? input.value);
+  const call = new Call(request, kind, definition.name, given, parent, stored?.onProgress);
+  if (parent) parent.onAbort((reason) => call.abort(reason));
+  else request.attach(call);
+  return call;
 }
 
-export function workOf(invocation: Invocation, { definition, input }: CallTarget, encode: Encoder): Work {
-  const accept = (values: unknown): void => {
-    refuseArguments(input.issues, definition.info.name);
-    invocation.values = values;
-  };
-  return {
-    validate: () => after(definition.invoker.input.build(input), accept),
+/** An error that is meant for the model is a tool's result. */
+function asToolError(error: unknown, call: Call): McpResult {
+  if (call.kind === 'tool' && isClientError(error)) return toolError(describeError(error));
+  throw error;
+}
 
-    run: () => after(invocation.run(), encode),
-  };
+/** What a thrown value becomes: a tool's error result, or else an error that the client may see, which is thrown. */
+export function conclude(error: unknown, call: Call, uri?: string): McpResult {
+  if (call.kind === 'tool' && isClientError(error)) return asToolError(error, call);
+  // The question of a nested call pauses the call that made it.
+  throw call.parent && isInputRequired(error)
+    ? error
+    : toClientError(error, `${call.kind} ${call.name}`, uri);
 }

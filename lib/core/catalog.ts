@@ -1,11 +1,9 @@
-import { describeHost } from '../nest/method-host.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import { DefinitionError } from '../utils/definition-errors.js';
 import type { Definition, Definitions, TemplateDefinition } from './definition.js';
 
 /** The definitions that one server serves. */
 export class Catalog {
-  onChange: ((kind: DefinitionKind) => void) | undefined;
   private readonly byKey: { [Kind in DefinitionKind]: Map<string, Definitions[Kind]> } = {
     tool: new Map(),
     prompt: new Map(),
@@ -15,6 +13,8 @@ export class Catalog {
   private readonly byOutline = new Map<string, TemplateDefinition>();
   private sorted: Partial<Record<DefinitionKind, readonly Definition[]>> = {};
   private byPrefix: Map<number, Map<string, TemplateDefinition[]>> | undefined;
+
+  constructor(private readonly onChange: (kind: DefinitionKind) => void) {}
 
   get<Kind extends DefinitionKind>(kind: Kind, key: string): Definitions[Kind] | undefined {
     return this.byKey[kind].get(key);
@@ -33,8 +33,7 @@ export class Catalog {
       this.get(kind, key) ??
       (kind === 'resourceTemplate' ? this.byOutline.get(definition.template.outline) : undefined);
     if (twin) {
-      const { host } = twin.invoker;
-      const place = `${describeHost(host)} in ${host.module.name}`;
+      const { place } = twin.invoker;
       throw new DefinitionError(
         twin.key === key
           ? `the ${kind} "${key}" is already defined by ${place}; rename one, or provide the class in one module only`
@@ -80,6 +79,6 @@ export class Catalog {
   private changed(kind: DefinitionKind): void {
     this.sorted[kind] = undefined;
     if (kind === 'resourceTemplate') this.byPrefix = undefined;
-    this.onChange?.(kind);
+    this.onChange(kind);
   }
 }

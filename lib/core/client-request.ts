@@ -1,65 +1,102 @@
-import type { Call } from '../context/call.js';
-import type { Channel, Client, Exchange } from '../context/exchange.js';
-import type { Work } from '../eras/stateless/stateless-asking.js';
-import type { EndpointRefusal } from '../nest/endpoint-guards.js';
+import type { Call, McpCallKind } from '../context/call.js';
+import { Client, type ClientDescription, type ServerIdentity } from '../context/client.js';
+import type { Exchange } from '../context/exchange.js';
+import { McpConnection } from '../context/mcp-connection.js';
 import type { IncomingRequest } from '../protocol/messages.js';
 import { invalidParams } from '../protocol/protocol-errors.js';
-import type { Implementation, MethodResult } from '../protocol/wire-types.js';
-import type { McpSessionRecord } from '../store/store.contract.js';
+import type { Implementation, McpResult } from '../protocol/wire-types.js';
+import { refuseArguments } from '../results/argument-errors.js';
+import type { Returned } from '../results/envelope.js';
+import type { ConvertedInput } from '../schema/input-schema.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
-import type { MaybePromise } from '../utils/maybe-promise.js';
-import type { Definition, ToolDefinition } from './definition.js';
+import { after, type MaybePromise } from '../utils/maybe-promise.js';
+import type { Definition, MethodDefinition } from './definition.js';
+import type { McpHandOver } from './extension-api.js';
+import type { Invocation } from './invoker.js';
 
-/** A connection that outlives its messages, as stdio is. Its session ends with it, so no store holds that. */
-export interface Link {
-  readonly channel: Channel;
-  session?: McpSessionRecord;
-}
-
-/** One message's surroundings, as a transport hands them over. */
-export interface Delivery extends Exchange {
-  readonly link?: Link;
-}
-
-/** What a transport sends back. A 200 without a body ends a cancelled request or a stream. */
-export interface Reply {
-  readonly status: number;
-  readonly body?: string;
-  readonly sessionId?: string;
-  /** With 403: the scopes that the caller should get. */
-  readonly scopes?: readonly string[];
-  /** Set if the app's own reply is to be sent in place of this one. */
-  readonly refusal?: EndpointRefusal;
-}
-
-/** Wraps the serving of each request. `serve` never fails. */
-export type Observer = (
-  request: IncomingRequest,
-  delivery: Delivery,
-  serve: () => MaybePromise<Reply>,
-) => Promise<Reply>;
-
-export const ACCEPTED: Reply = { status: 202 };
-export const NO_REPLY: Reply = { status: 200 };
-
-/** Where a call differs between the eras. */
-export interface Era {
-  checkArguments?(request: ClientRequest, tool: ToolDefinition, args: JsonObject): void;
-  /** Lets the client cancel the call. Returns what undoes that. */
-  track(request: ClientRequest, call: Call): (() => void) | undefined;
-  execute(request: ClientRequest, call: Call, definition: Definition, work: Work): MaybePromise<MethodResult>;
-}
-
-/** A request after its era has translated it. */
-export interface ClientRequest extends Client {
-  readonly era: Era;
+/** A request after a codec has decoded it. Nothing that follows knows how it travelled. */
+export class ClientRequest extends Client {
+  /** A later round of a call, which a rate limit does not count again. */
+  isFollowUp = false;
+  /** Set while part of the client's description waits until guards have said who the caller is. It fills that in. */
+  identify: (() => MaybePromise<void>) | undefined = undefined;
+  /** What its codec must undo once it is answered. */
+  release: (() => void) | undefined = undefined;
+  private calls: Call[] | undefined = undefined;
+  private cancellation: Error | undefined = undefined;
   readonly id: string;
   readonly method: string;
   readonly params: JsonObject;
-  /** A later round of a call, which a rate limit does not count again. */
-  readonly isFollowUp: boolean;
-  /** Set while a session has not been looked up, since its owner is not known. It completes this request. */
-  readonly openSession?: () => MaybePromise<void>;
+
+  constructor(
+    { id, method, params }: IncomingRequest,
+    exchange: Exchange,
+    description: ClientDescription,
+    server: ServerIdentity,
+    readonly asking: AskingStrategy,
+  ) {
+    super(server, exchange, metaOf(params), description);
+    this.id = id;
+    this.method = method;
+    this.params = params;
+  }
+
+  get connection(): McpConnection {
+    return new McpConnection(() => ({ client: this }));
+  }
+
+  /** Lets `cancel` reach the call. */
+  attach(call: Call): void {
+    if (this.cancellation) call.abort(this.cancellation);
+    else (this.calls ??= []).push(call);
+  }
+
+  cancel(reason: Error): void {
+    this.cancellation ??= reason;
+    for (const call of this.calls ?? []) call.abort(reason);
+  }
+}
+
+/** How a method waits for the client's answers. A codec hands its own down with each request. */
+export interface AskingStrategy {
+  execute(execution: Execution, handOver?: McpHandOver): MaybePromise<McpResult>;
+}
+
+/** What a request asks of a definition. */
+export interface CallTarget {
+  readonly kind: McpCallKind;
+  readonly definition: Definition | MethodDefinition;
+  readonly input: ConvertedInput;
+  /** What guards see, if it is more than the input. */
+  readonly args?: JsonObject;
+  readonly uri?: string;
+  toResult(returned: Returned): MaybePromise<McpResult>;
+  /** Runs in place of the hooks and the method, for a request that only needs the definition's guards. */
+  afterGuards?(invocation: Invocation): MaybePromise<McpResult>;
+}
+
+/** A call that its guards have let through, for an asking strategy to run. */
+export class Execution {
+  readonly call: Call;
+
+  constructor(
+    readonly request: ClientRequest,
+    readonly target: CallTarget,
+    private readonly invocation: Invocation,
+  ) {
+    this.call = invocation.call;
+  }
+
+  validate(): MaybePromise<void> {
+    const { input, definition } = this.target;
+    return after(definition.invoker.input.build(input), (values) => {
+      refuseArguments(input.issues, this.call.name);
+      this.invocation.values = values;
+    });
+  }
+
+  /** One run of the method. */
+  readonly run = (): MaybePromise<McpResult> => after(this.invocation.run(), this.target.toResult);
 }
 
 export function stringParam(params: JsonObject, name: string): string {

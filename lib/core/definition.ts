@@ -1,12 +1,13 @@
 import type {
+  McpMethodOptions,
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
   ToolOptions,
 } from '../decorators/definition-options.js';
-import type { HeaderParam } from '../eras/stateless/header-params.js';
 import type { McpDefinition } from '../options/module-options.js';
 import type { OutputSchema } from '../results/output-schema.js';
+import type { JsonObject } from '../utils/json.js';
 import type { Invoker } from './invoker.js';
 import type { UriTemplate } from './uri-template/uri-template.js';
 
@@ -14,6 +15,7 @@ interface Compiled<Kind, Options> {
   readonly kind: Kind;
   /** What clients address it by: its name, URI or template. */
   readonly key: string;
+  readonly name: string;
   readonly info: McpDefinition;
   readonly options: Options;
   readonly invoker: Invoker;
@@ -27,15 +29,8 @@ interface Completable {
   readonly completers: Map<string, Invoker>;
 }
 
-export interface TaskPlan {
-  readonly isRequired: boolean;
-  readonly isManual: boolean;
-}
-
 export interface ToolDefinition extends Compiled<'tool', ToolOptions> {
   readonly output: OutputSchema | undefined;
-  readonly headerParams: readonly HeaderParam[];
-  readonly task: TaskPlan | undefined;
 }
 
 export interface PromptDefinition extends Compiled<'prompt', PromptOptions>, Completable {}
@@ -55,3 +50,12 @@ export interface Definitions {
 }
 
 export type Definition = Definitions[keyof Definitions];
+
+/** A JSON-RPC method of an extension. It is in no list. */
+export type MethodDefinition = Omit<Compiled<'method', McpMethodOptions>, 'info'>;
+
+/** What a completer is given. */
+export interface CompletionInput {
+  readonly prefix: string;
+  readonly others: JsonObject;
+}

@@ -1,6 +1,5 @@
 import type { Call } from '../context/call.js';
-import type { EndpointRefusal } from '../nest/endpoint-guards.js';
-import type { MethodHost } from '../nest/method-host.js';
+import type { EndpointRefusal } from '../context/exchange.js';
 import type { Returned } from '../results/envelope.js';
 import type { InputSchema } from '../schema/input-schema.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
@@ -34,13 +33,16 @@ export interface Invocation {
   /** Fails if a guard denies the call. Gives a value if the app has answered before its guards were through. */
   authorize(options: GuardOptions): MaybePromise<Returned | void>;
   run(): MaybePromise<Returned>;
-  /** The request is over. Lets go of a call that was authorized and never run. */
+  /** The call is over. Lets go of a call that was authorized and never run. */
   close?(): void;
 }
 
 /** A provider's method or a route, compiled: all that a call needs is resolved before the first one. */
 export interface Invoker {
-  readonly host: MethodHost;
+  /** Where it is in the app, for messages. */
+  readonly place: string;
+  /** Whether it carries something, such as `@Public()`, by which a global guard may exempt it. */
+  readonly hasOwnMetadata: boolean;
   readonly input: InputSchema;
   prepare(): Promise<void>;
   open(call: Call): MaybePromise<Invocation>;

@@ -1,6 +1,5 @@
 import { normalizeUri } from '../protocol/uri.js';
 import type { Bus, BusEvent } from '../store/bus.js';
-import { membersOf } from '../utils/json.js';
 import { logFailure } from '../utils/logging.js';
 import { type Subscriptions, uriTopic } from './subscriptions.js';
 
@@ -11,7 +10,7 @@ export class McpNotifier {
   /** @internal */
   constructor(bus: Bus, subscriptions: Subscriptions) {
     this.#updated = bus.define('resource-updated', (uri: string) =>
-      subscriptions.emit(uriTopic(uri), 'notifications/resources/updated', membersOf({ uri })),
+      subscriptions.emit(uriTopic(uri), 'notifications/resources/updated', { uri }),
     );
   }
 

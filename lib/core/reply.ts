@@ -1,10 +1,21 @@
-import { EndpointRefusal } from '../nest/endpoint-guards.js';
+import { errorMessage } from '../protocol/encoding.js';
 import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
-import { errorMessage, type WireError } from '../protocol/messages.js';
-import { InsufficientScopeError, ProtocolError } from '../protocol/protocol-errors.js';
+import type { WireError } from '../protocol/messages.js';
+import { isOutage, maskError, ProtocolError, type Rejection } from '../protocol/protocol-errors.js';
 import { toJsonValue } from '../results/json-value.js';
-import { maskError } from '../utils/logging.js';
-import { NO_REPLY, type Reply } from './client-request.js';
+
+/** What is sent back. An answer without a body ends a cancelled request or a stream. */
+export interface Reply {
+  readonly outcome: 'answered' | 'accepted' | 'ended' | Rejection;
+  readonly body?: string;
+  /** What the body was made from, for a reply that has headers too. */
+  readonly error?: unknown;
+  /** What the client must name in its later requests. */
+  readonly issuedId?: string;
+}
+
+export const ACCEPTED: Reply = { outcome: 'accepted' };
+export const NO_REPLY: Reply = { outcome: 'answered' };
 
 /** MCP keeps -32020 to -32099 for the codes that it defines. */
 function isSendable(code: number): boolean {
@@ -28,9 +39,13 @@ export function toWireError(error: unknown, place: string): WireError {
 export function errorReply(id: string | undefined, error: unknown): Reply {
   if (error instanceof CallCancelledException) return NO_REPLY;
   return {
-    status: error instanceof ProtocolError ? error.status : 200,
+    outcome: rejectionOf(error) ?? 'answered',
     body: errorMessage(id, toWireError(error, 'a request')),
-    scopes: error instanceof InsufficientScopeError ? error.scopes : undefined,
-    refusal: error instanceof EndpointRefusal ? error : undefined,
+    error,
   };
+}
+
+export function rejectionOf(error: unknown): Rejection | undefined {
+  if (isOutage(error)) return 'unavailable';
+  return error instanceof ProtocolError ? error.rejection : undefined;
 }

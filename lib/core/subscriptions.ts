@@ -1,8 +1,10 @@
 import type { Exchange } from '../context/exchange.js';
 import { LONGEST_TIMER } from '../options/option-readers.js';
-import { shuttingDown, unavailable } from '../protocol/protocol-errors.js';
+import { McpUnavailableException } from '../protocol/exceptions.js';
+import { shuttingDown } from '../protocol/protocol-errors.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
+import type { JsonObject } from '../utils/json.js';
 
 export type ListName = 'tools' | 'prompts' | 'resources';
 
@@ -15,7 +17,7 @@ export class Listener {
   readonly topics = new Set<string>();
   end: () => void = () => {};
 
-  constructor(readonly deliver: (method: string, members: string) => void) {}
+  constructor(readonly deliver: (method: string, params: JsonObject) => void) {}
 }
 
 /** Delivers notifications to the streams of this process that asked for them. */
@@ -39,7 +41,9 @@ export class Subscriptions {
   ): Promise<void> {
     if (this.isClosed) throw shuttingDown();
     if (this.maxStreams > 0 && this.listeners.size >= this.maxStreams) {
-      throw unavailable(`Too many open streams: the limit is ${this.maxStreams} (maxStreams)`);
+      throw new McpUnavailableException(
+        `Too many open streams: the limit is ${this.maxStreams} (maxStreams)`,
+      );
     }
     this.listeners.add(listener);
     for (const topic of topics) this.watch(listener, topic);
@@ -69,12 +73,8 @@ export class Subscriptions {
     if (listeners?.delete(listener) && listeners.size === 0) this.byTopic.delete(topic);
   }
 
-  isWatched(topic: string): boolean {
-    return this.byTopic.has(topic);
-  }
-
-  emit(topic: string, method: string, members: string): void {
-    for (const listener of this.byTopic.get(topic) ?? []) listener.deliver(method, members);
+  emit(topic: string, method: string, params: JsonObject): void {
+    for (const listener of this.byTopic.get(topic) ?? []) listener.deliver(method, params);
   }
 
   /** Many changes in one turn make one notification. */
@@ -82,7 +82,7 @@ export class Subscriptions {
     if (this.listeners.size === 0) return;
     if (this.changedLists.size === 0) {
       queueMicrotask(() => {
-        for (const list of this.changedLists) this.emit(list, `notifications/${list}/list_changed`, '');
+        for (const list of this.changedLists) this.emit(list, `notifications/${list}/list_changed`, {});
         this.changedLists.clear();
       });
     }

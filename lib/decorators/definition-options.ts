@@ -90,3 +90,16 @@ export interface WrapBusinessErrorOptions {
   /** Wins over `only`. */
   unless?: ErrorClass | readonly ErrorClass[];
 }
+
+/** The options of `@McpMethod`. */
+export interface McpMethodOptions extends Pick<DefinitionOptions, 'scopes' | 'requires' | 'timeout'> {
+  /** Validates the parameters. Default: from the type of `@McpParams()`. */
+  inputSchema?: SchemaSource;
+  /** The parameter that clients mirror into the `Mcp-Name` header. */
+  nameParam?: string;
+  /**
+   * For a request about a call that was let in before, such as a poll. It is checked as the endpoint, runs without
+   * enhancers, and if it succeeds no rate limit counts it. The method must check the caller, with `server.authorize`.
+   */
+  isFollowUp?: boolean;
+}

@@ -2,6 +2,7 @@ import type { PipeTransform, Type } from '@nestjs/common';
 import type { McpValueOptions, SchemaSource } from '../schema/value-options.js';
 import type {
   CompleteOptions,
+  McpMethodOptions,
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
@@ -16,6 +17,7 @@ export type Declaration =
   | { readonly kind: 'prompt'; readonly options: PromptOptions }
   | { readonly kind: 'resource'; readonly options: ResourceOptions }
   | { readonly kind: 'resourceTemplate'; readonly options: ResourceTemplateOptions }
+  | { readonly kind: 'method'; readonly options: McpMethodOptions & { name: string } }
   | { readonly kind: 'completion'; readonly options: CompleteOptions };
 
 export type DeclaredParameter =

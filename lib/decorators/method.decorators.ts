@@ -2,6 +2,7 @@ import { SetMetadata } from '@nestjs/common';
 import type { SchemaSource } from '../schema/value-options.js';
 import type {
   CompleteOptions,
+  McpMethodOptions,
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
@@ -39,6 +40,11 @@ export function ResourceTemplate(options: ResourceTemplateOptions): MethodDecora
 /** Suggests values for an argument. The method gets what the user has typed, then the other arguments. */
 export function Complete(options: CompleteOptions): MethodDecorator {
   return declare({ kind: 'completion', options });
+}
+
+/** Serves a JSON-RPC method of an `@McpExtension`, behind guards and validation. It returns the result object. */
+export function McpMethod(name: string, options: McpMethodOptions = {}): MethodDecorator {
+  return declare({ kind: 'method', options: { ...options, name } });
 }
 
 /** The decorator form of `inputSchema`. A JSON Schema is published as it is. */

@@ -39,6 +39,9 @@ export const ResourceArg: typeof ToolArg = ToolArg;
 /** Binds all the variables of a resource template as one DTO. */
 export const ResourceArgs: typeof ToolArgs = ToolArgs;
 
+/** Binds the parameters of an `@McpMethod` as one DTO. Without a class or a schema they are passed as they came. */
+export const McpParams: typeof ToolArgs = ToolArgs;
+
 /** Names a parameter's framework type, as in `@McpContext(Progress)`, for builds that emit no decorator metadata. */
 export function McpContext(type: abstract new (...args: never[]) => object): ParameterDecorator {
   return declare({ kind: 'framework', type });

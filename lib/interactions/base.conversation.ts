@@ -12,10 +12,10 @@ import {
   type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
 import { internalError } from '../protocol/protocol-errors.js';
-import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import { digest, randomId } from '../utils/digest.js';
 import { getOwn, type JsonObject, setOwn } from '../utils/json.js';
-import { after, failure, type MaybePromise, recover } from '../utils/maybe-promise.js';
+import { after, type MaybePromise, recover } from '../utils/maybe-promise.js';
 
 /** What a call remembers from one run of its method to the next. It is plain JSON. */
 export interface Memory {
@@ -30,7 +30,7 @@ export interface Memory {
 }
 
 /** One run of the method, with its result encoded. */
-export type Run = () => MaybePromise<MethodResult>;
+export type Run = () => MaybePromise<McpResult>;
 
 export const emptyMemory = (): Memory => ({ round: 0, answers: {}, once: {} });
 
@@ -120,11 +120,11 @@ export abstract class BaseConversation implements Conversation {
   }
 
   /** Runs the method, and again after each manual step that it throws. */
-  protected drive(run: Run): MaybePromise<MethodResult> {
+  protected drive(run: Run): MaybePromise<McpResult> {
     const { manual } = this.memory;
     return after(manual && this.answerStep(manual), () =>
       recover(run, (error) => {
-        if (this.isPaused || !isInputRequired(error)) return failure(error);
+        if (this.isPaused || !isInputRequired(error)) throw error;
         return this.beginStep(error).then(() => this.drive(run));
       }),
     );

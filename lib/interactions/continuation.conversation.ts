@@ -1,8 +1,8 @@
 import type { Call } from '../context/call.js';
-import type { Client } from '../context/exchange.js';
+import type { Client } from '../context/client.js';
 import { readAnswer } from '../protocol/answers.js';
 import { ToolCallException } from '../protocol/exceptions.js';
-import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import { getOwn, type JsonObject } from '../utils/json.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import { BaseConversation, type Run } from './base.conversation.js';
@@ -19,7 +19,7 @@ interface OpenQuestion {
 export class ContinuationConversation extends BaseConversation {
   readonly isLive: boolean = false;
   private readonly open = new Map<string, OpenQuestion>();
-  private outcome: MaybePromise<MethodResult> | undefined;
+  private outcome: MaybePromise<McpResult> | undefined;
   private wake: (() => void) | undefined;
 
   /** `reserve` throws if no more calls may be suspended. */
@@ -39,12 +39,12 @@ export class ContinuationConversation extends BaseConversation {
     this.open.clear();
   }
 
-  async start(run: Run): Promise<MethodResult | Pause> {
+  async start(run: Run): Promise<McpResult | Pause> {
     this.outcome = this.call.race(this.drive(run));
     return this.finishRound();
   }
 
-  resume(client: Client, responses: JsonObject): Promise<MethodResult | Pause> {
+  resume(client: Client, responses: JsonObject): Promise<McpResult | Pause> {
     const answers = [...this.open]
       .filter(([key]) => getOwn(responses, key) != null)
       .map(([key, question]) => ({
@@ -72,7 +72,7 @@ export class ContinuationConversation extends BaseConversation {
     setImmediate(() => this.open.size > 0 && this.wake?.());
   }
 
-  private async finishRound(): Promise<MethodResult | Pause> {
+  private async finishRound(): Promise<McpResult | Pause> {
     const result = await Promise.race([this.outcome!, new Promise<void>((resolve) => (this.wake = resolve))]);
     if (result) return result;
     this.countRound();

@@ -2,7 +2,7 @@ import type { Call } from '../context/call.js';
 import type { Settings } from '../options/settings.js';
 import { ToolCallException } from '../protocol/exceptions.js';
 import { internalError, invalidParams } from '../protocol/protocol-errors.js';
-import type { MethodResult } from '../protocol/wire-types.js';
+import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import type { JsonObject } from '../utils/json.js';
 import type { Run } from './base.conversation.js';
 import { ContinuationConversation } from './continuation.conversation.js';
@@ -15,9 +15,12 @@ export interface ContinuationTicket {
   readonly round: number;
 }
 
-export interface Suspension {
-  readonly pause: Pause;
-  readonly ticket: ContinuationTicket;
+/** A round that has ended with open questions, and what resumes the call. */
+export class Suspension {
+  constructor(
+    readonly requests: Record<string, InputRequest>,
+    readonly ticket: ContinuationTicket,
+  ) {}
 }
 
 interface Entry {
@@ -38,7 +41,7 @@ export class Continuations {
     return this.entries.size;
   }
 
-  start(call: Call, run: Run): Promise<MethodResult | Suspension> {
+  start(call: Call, run: Run): Promise<McpResult | Suspension> {
     const conversation = new ContinuationConversation(call, this.settings.maxRounds, (asking) =>
       this.reserve(asking),
     );
@@ -50,7 +53,7 @@ export class Continuations {
   }
 
   /** `round` is the call that stands for this round's request, and whose guards have passed. */
-  resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<MethodResult | Suspension> {
+  resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<McpResult | Suspension> {
     const entry = this.entryOf(ticket);
     const { conversation } = entry;
     if (!conversation.call.isSuspended || conversation.memory.round !== ticket.round)
@@ -87,8 +90,8 @@ export class Continuations {
 
   private async settle(
     conversation: ContinuationConversation,
-    round: Promise<MethodResult | Pause>,
-  ): Promise<MethodResult | Suspension> {
+    round: Promise<McpResult | Pause>,
+  ): Promise<McpResult | Suspension> {
     try {
       const outcome = await round;
       if (!(outcome instanceof Pause)) return outcome;
@@ -100,7 +103,7 @@ export class Continuations {
           new ToolCallException(`The client did not answer within ${continuationTimeout} ms`),
         );
       this.entries.get(callId)!.expiry = setTimeout(expire, continuationTimeout).unref();
-      return { pause: outcome, ticket: { owner: this.instanceId, callId, round: memory.round } };
+      return new Suspension(outcome.requests, { owner: this.instanceId, callId, round: memory.round });
     } finally {
       if (!conversation.call.isSuspended) this.free(conversation);
     }

@@ -1,17 +1,18 @@
 import type { Call } from '../context/call.js';
 import { urlRequest } from '../context/questions/url.question.js';
 import { requireFeatures } from '../protocol/client-features.js';
+import { notificationMessage } from '../protocol/encoding.js';
 import {
   type ManualStep,
   McpErrorCode,
   ToolCallException,
   type UrlElicitationRequiredException,
 } from '../protocol/exceptions.js';
-import { type IncomingResponse, notificationMessage } from '../protocol/messages.js';
+import type { IncomingResponse } from '../protocol/messages.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
-import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
-import { isJsonObject, type JsonObject, membersOf } from '../utils/json.js';
-import { after, failure, type MaybePromise, settle } from '../utils/maybe-promise.js';
+import type { InputRequest, McpResult } from '../protocol/wire-types.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
+import { after, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import { BaseConversation, type Run } from './base.conversation.js';
 
 /** How answers find their way back to a waiting call. The function that each returns ends the wait. */
@@ -48,11 +49,14 @@ export class LiveConversation extends BaseConversation {
     this.isLive = this.canAsk = call.client.sessionId !== undefined && call.client.exchange.channel.canStream;
   }
 
-  execute(run: Run): MaybePromise<MethodResult> {
+  execute(run: Run): MaybePromise<McpResult> {
     return settle(
       () => this.drive(run),
       (result) => after(this.end(), () => result),
-      (error) => after(this.end(), () => failure(error)),
+      (error) =>
+        after(this.end(), () => {
+          throw error;
+        }),
     );
   }
 
@@ -81,7 +85,7 @@ export class LiveConversation extends BaseConversation {
         release();
         // So that the client closes a dialog that nobody waits for.
         if (!isAnswered)
-          exchange.channel.send(notificationMessage('notifications/cancelled', membersOf({ requestId: id })));
+          exchange.channel.send(notificationMessage('notifications/cancelled', { requestId: id }));
       };
     });
   }
@@ -104,7 +108,7 @@ export class LiveConversation extends BaseConversation {
       (page) => urlRequest(this.call, page.message, page.url, page.elicitationId).params,
     );
     for (const { elicitationId } of elicitations) this.watchVisit(elicitationId);
-    throw new ProtocolError(McpErrorCode.UrlElicitationRequired, message, 200, { elicitations: pages });
+    throw new ProtocolError(McpErrorCode.UrlElicitationRequired, message, undefined, { elicitations: pages });
   }
 
   /** `begin` starts the wait and returns what cleans up after it. */
@@ -159,7 +163,7 @@ export class LiveConversation extends BaseConversation {
       seen: 0,
       release: this.answerRouter.expectCompletion(elicitationId, () => {
         if (visit.completions++ === 0)
-          this.call.notify('notifications/elicitation/complete', membersOf({ elicitationId }));
+          this.call.notify('notifications/elicitation/complete', { elicitationId });
         visit.wake?.();
       }),
     };

@@ -11,13 +11,19 @@ export class Pause {
   constructor(
     readonly requests: Record<string, InputRequest>,
     readonly asked: Asked,
+    /** The method has asked to go on as a stored call. */
+    readonly isHandOver = false,
   ) {}
 
-  static of(questions: Iterable<[string, { request: InputRequest; slot: string }]>): Pause {
+  static of(
+    questions: Iterable<[string, { request: InputRequest; slot: string }]>,
+    isHandOver = false,
+  ): Pause {
     const open = [...questions];
     return new Pause(
       Object.fromEntries(open.map(([key, { request }]) => [key, request])),
       Object.fromEntries(open.map(([key, { request, slot }]) => [key, { slot, method: request.method }])),
+      isHandOver,
     );
   }
 }

@@ -1,16 +1,15 @@
 import type { Call } from '../context/call.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
-import type { InputRequest, MethodResult } from '../protocol/wire-types.js';
+import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import { getOwn, type JsonObject } from '../utils/json.js';
-import { failure, type MaybePromise, settle } from '../utils/maybe-promise.js';
+import { type MaybePromise, settle } from '../utils/maybe-promise.js';
 import { BaseConversation, type Memory, type Run } from './base.conversation.js';
 import { Pause } from './pause.js';
 
 /** Ends the run at an open question. The next run starts afresh, and finds the answer in memory. */
 export class ReplayConversation extends BaseConversation {
   readonly isLive: boolean = false;
-  canBecomeTask = false;
-  wantsTask = false;
+  private isHandingOver = false;
   private open: Map<string, { request: InputRequest; slot: string }> | undefined = undefined;
   private unwinding: Promise<never> | undefined = undefined;
 
@@ -20,15 +19,19 @@ export class ReplayConversation extends BaseConversation {
     maxRounds: number,
     memory?: Memory,
     private readonly unclaimed?: JsonObject,
+    private readonly canHandOver = false,
   ) {
     super(call, maxRounds, memory);
   }
 
-  execute(run: Run): MaybePromise<MethodResult | Pause> {
-    return settle<MethodResult, MethodResult | Pause>(
+  execute(run: Run): MaybePromise<McpResult | Pause> {
+    return settle<McpResult, McpResult | Pause>(
       () => this.drive(run),
       (result) => (this.isPaused ? this.endRound() : result),
-      (error) => (this.isPaused ? this.endRound() : failure(error)),
+      (error) => {
+        if (this.isPaused) return this.endRound();
+        throw error;
+      },
     );
   }
 
@@ -41,12 +44,12 @@ export class ReplayConversation extends BaseConversation {
     }
     if (this.steps) await Promise.allSettled(this.steps.values());
     this.countRound();
-    return Pause.of(this.open ?? []);
+    return Pause.of(this.open ?? [], this.isHandingOver && !this.open);
   }
 
-  startTask(): Promise<void> | undefined {
-    this.wantsTask = this.canBecomeTask;
-    return this.wantsTask ? this.pause() : undefined;
+  handOver(): Promise<void> | undefined {
+    this.isHandingOver = this.canHandOver;
+    return this.isHandingOver ? this.pause() : undefined;
   }
 
   protected async obtain(key: string, request: InputRequest, slot: string): Promise<unknown> {

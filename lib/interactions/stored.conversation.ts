@@ -3,7 +3,7 @@ import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Memory } from './base.conversation.js';
 import { ReplayConversation } from './replay.conversation.js';
 
-/** Replay inside a task, where a finished `once` step is stored before the method goes on. */
+/** Replay of a stored call, where a finished `once` step is stored before the method goes on. */
 export class StoredConversation extends ReplayConversation {
   constructor(
     call: Call,

@@ -4,19 +4,10 @@ import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import { lastValueFrom, type Observable } from 'rxjs';
-import { McpErrorCode } from '../protocol/exceptions.js';
-import { ProtocolError } from '../protocol/protocol-errors.js';
+import { EndpointRefusal } from '../context/exchange.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Chain, ChainSource, Enhancers } from './enhancers.js';
 import type { MethodHost } from './method-host.js';
-import type { HttpReply } from './routes/in-process-request.js';
-
-/** The app has refused the request itself, so the client gets the app's own reply in place of a JSON-RPC error. */
-export class EndpointRefusal extends ProtocolError {
-  constructor(readonly refusal: { readonly error: unknown } | { readonly reply: HttpReply }) {
-    super(McpErrorCode.InvalidRequest, 'The endpoint refused the request', 401);
-  }
-}
 
 /** The enhancers of the endpoint's controller, for a request that does not take Nest's own way through them. */
 export class EndpointGuards {
@@ -54,6 +45,11 @@ export class EndpointGuards {
     return typeof chain === 'function' || chain.guards.length + chain.interceptors.length > 0;
   }
 
+  /** Whether any may set headers once the controller's handler has returned. */
+  get hasInterceptors(): boolean {
+    return typeof this.chain === 'function' || this.chain.interceptors.length > 0;
+  }
+
   get isThrottled(): boolean {
     return this.enhancers.throttling.isUsed;
   }
@@ -79,12 +75,16 @@ export class EndpointGuards {
   }
 
   /** Runs `serve` inside the interceptors that `endpointDecorators` have added. The global ones belong to the method. */
-  async intercept(args: unknown[], serve: () => void): Promise<void> {
+  async intercept<Result>(args: unknown[], serve: () => MaybePromise<Result>): Promise<Result> {
     const { instance, interceptors, globalInterceptorCount } = await this.chainFor(args);
     const own = interceptors.slice(globalInterceptorCount);
     if (own.length === 0) return serve();
     // An interceptor may set headers when the handler has returned, so they must not have been sent by then.
-    const next = async (): Promise<object> => (setImmediate(serve), {});
+    let served: Promise<Result> | undefined;
+    const next = async (): Promise<object> => {
+      served = new Promise(setImmediate).then(serve);
+      return {};
+    };
     try {
       await lastValueFrom(
         (await this.enhancers.parts.interceptorsConsumer.intercept(
@@ -97,8 +97,10 @@ export class EndpointGuards {
         )) as Observable<unknown>,
       );
     } catch (error) {
-      throw new EndpointRefusal({ error });
+      if (!served) throw new EndpointRefusal({ error });
     }
+    if (!served) throw new EndpointRefusal({ error: new ForbiddenException() });
+    return served;
   }
 
   /** Lets the app's filters write the reply. */

@@ -24,6 +24,7 @@ import type { PipesContextCreator } from '@nestjs/core/pipes/index.js';
 import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import type { PipeReference } from '../decorators/metadata.js';
 import { BusinessErrorInterceptor, businessErrorsOf } from './business-error.interceptor.js';
+import { hasGlobalGuards } from './container.js';
 import { describeHost, type MethodHost } from './method-host.js';
 import type { Parameter } from './parameter.js';
 import { isRouteHook } from './routes/route-hooks.js';
@@ -95,8 +96,7 @@ export class Enhancers {
   }
 
   get hasGlobalGuards(): boolean {
-    const scoped = this.config.getGlobalRequestGuards().map(({ instance }) => instance as unknown);
-    return [...this.config.getGlobalGuards(), ...scoped].some((guard) => !isRouteHook(guard));
+    return hasGlobalGuards(this.config);
   }
 
   /** The pipes that cover a parameter. A scoped one is only a placeholder of its class. */

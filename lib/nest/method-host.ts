@@ -28,3 +28,7 @@ export interface MethodHost extends DecoratedMethod {
 export function describeHost({ classRef, methodName }: MethodHost): string {
   return `${classRef.name}.${methodName}`;
 }
+
+export function placeOf(host: MethodHost): string {
+  return `${describeHost(host)} in ${host.module.name}`;
+}

@@ -8,6 +8,7 @@ import {
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { isObservable, type Observable, tap } from 'rxjs';
 import type { Call } from '../context/call.js';
+import { EndpointRefusal } from '../context/exchange.js';
 import type { GuardOptions, Invocation } from '../core/invoker.js';
 import type { McpRequest } from '../options/module-options.js';
 import { isInputRequired, McpException, ToolCallException } from '../protocol/exceptions.js';
@@ -15,8 +16,7 @@ import { invalidRequest, isControlFlow } from '../protocol/protocol-errors.js';
 import { isToolResult } from '../results/content.js';
 import { NOT_CALLED, type Returned } from '../results/envelope.js';
 import { describeError, statusOf } from '../results/error-results.js';
-import { after, failure, isThenable, type MaybePromise, settle } from '../utils/maybe-promise.js';
-import { EndpointRefusal } from './endpoint-guards.js';
+import { after, isThenable, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import type { Chain, Enhancers } from './enhancers.js';
 import type { MethodHost } from './method-host.js';
 import { hasOwnMetadata } from './own-metadata.js';
@@ -108,7 +108,7 @@ export class MethodInvocation implements Invocation, CallScope {
     // No filter can turn a denial into a result.
     const { error = thrown } = isUnauthorized ? {} : await this.filter(thrown);
     throw statusOf(error) === HttpStatus.UNAUTHORIZED
-      ? invalidRequest(describeError(error), HttpStatus.UNAUTHORIZED)
+      ? invalidRequest(describeError(error), 'unauthorized')
       : error;
   }
 
@@ -137,7 +137,7 @@ export class MethodInvocation implements Invocation, CallScope {
 
   private fail(thrown: unknown): MaybePromise<Returned> {
     const isInterrupted = this.interruption || this.call.abortReason || this.call.conversation?.isPaused;
-    if (isInterrupted || this.chain.filters.length === 0) return failure(this.interruption ?? thrown);
+    if (isInterrupted || this.chain.filters.length === 0) throw this.interruption ?? thrown;
     return this.filter(thrown).then(({ error = thrown, result }) => {
       if (result) return { value: result, original: result };
       throw error;
@@ -168,7 +168,7 @@ export class MethodInvocation implements Invocation, CallScope {
       },
       (error) => {
         this.noteFailure(error);
-        return failure(error);
+        throw error;
       },
     );
   }

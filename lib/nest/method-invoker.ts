@@ -3,26 +3,35 @@ import type { Invocation, Invoker } from '../core/invoker.js';
 import type { InputSchema } from '../schema/input-schema.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { Chain, ChainSource, Enhancers } from './enhancers.js';
-import type { MethodHost } from './method-host.js';
+import { type MethodHost, placeOf } from './method-host.js';
 import { MethodInvocation } from './method-invocation.js';
-import type { ParameterPlan } from './parameter.js';
+import { hasOwnMetadata } from './own-metadata.js';
+import type { Parameter, ParameterPlan } from './parameter.js';
 
 /** Calls a method directly, behind the enhancers that Nest would give a route. */
 export class MethodInvoker implements Invoker {
+  readonly place: string;
+  readonly hasOwnMetadata: boolean;
   readonly input: InputSchema;
   private chain: ChainSource | undefined = undefined;
   private preparation: Promise<void> | undefined = undefined;
 
   constructor(
-    readonly host: MethodHost,
+    private readonly host: MethodHost,
     private readonly plan: ParameterPlan,
     private readonly enhancers: Enhancers,
+    private readonly hasEnhancers = true,
   ) {
+    this.place = placeOf(host);
+    this.hasOwnMetadata = hasOwnMetadata(host);
     this.input = plan.input;
   }
 
   prepare(): Promise<void> {
-    return (this.preparation ??= this.enhancers.prepare(this.host, this.plan.parameters).then((chain) => {
+    const { host, plan, enhancers } = this;
+    if (!this.hasEnhancers)
+      this.preparation ??= Promise.resolve(void (this.chain = bareChain(host, plan.parameters)));
+    return (this.preparation ??= enhancers.prepare(host, plan.parameters).then((chain) => {
       this.chain = chain;
     }));
   }
@@ -37,4 +46,16 @@ export class MethodInvoker implements Invoker {
   private invocation(call: Call, chain: Chain): Invocation {
     return new MethodInvocation(call, this.host, this.plan.parameters, chain, this.enhancers);
   }
+}
+
+function bareChain({ instance }: MethodHost, parameters: readonly Parameter[]): Chain {
+  return {
+    instance,
+    guards: [],
+    globalGuardCount: 0,
+    interceptors: [],
+    globalInterceptorCount: 0,
+    filters: [],
+    pipes: parameters.map(() => []),
+  };
 }

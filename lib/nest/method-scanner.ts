@@ -5,8 +5,13 @@ import { methodsDeclaredOn } from '../decorators/metadata.js';
 import { InferredTypes } from '../schema/inferred/inferred-types.js';
 import type { DecoratedMethod, MethodHost } from './method-host.js';
 
-/** Every method with an MCP decorator, once, however its class is provided. */
-export function scanMethods(discovery: DiscoveryService, include: Type[] | undefined): MethodHost[] {
+export interface ScannedProvider {
+  readonly wrapper: InstanceWrapper;
+  readonly instance: object;
+}
+
+/** Every provider and controller, once, however its class is provided. */
+export function scanProviders(discovery: DiscoveryService, include?: Type[]): ScannedProvider[] {
   const scope = include ? { include } : {};
   const exposed = [...discovery.getProviders(scope), ...discovery.getControllers(scope)];
   const seen = new Set<unknown>();
@@ -18,12 +23,17 @@ export function scanMethods(discovery: DiscoveryService, include: Type[] | undef
     const instance = instanceOf(wrapper);
     if (!instance || !wrapper.host || seen.has(wrapper) || seen.has(instance)) return [];
     seen.add(wrapper).add(instance);
-    const place = { module: wrapper.host, wrapper, instance, classRef: instance.constructor as Type };
-    return decoratedMethodsOf(Object.getPrototypeOf(instance) as object | null).map((method) => ({
-      ...place,
-      ...method,
-    }));
+    return { wrapper, instance };
   });
+}
+
+/** Those with an MCP decorator. */
+export function methodsOf({ wrapper, instance }: ScannedProvider): MethodHost[] {
+  const place = { module: wrapper.host!, wrapper, instance, classRef: instance.constructor as Type };
+  return decoratedMethodsOf(Object.getPrototypeOf(instance) as object | null).map((method) => ({
+    ...place,
+    ...method,
+  }));
 }
 
 function resolveAlias(wrapper: InstanceWrapper, discovery: DiscoveryService): InstanceWrapper {

@@ -15,7 +15,7 @@ import { ruleSelectionsOf, withoutSecondValidation } from './validation-pipes.js
 
 export interface PlanOptions {
   /** The decorator to name in advice. */
-  readonly decorator: 'ToolArg' | 'PromptArg' | 'ResourceArg';
+  readonly decorator: 'ToolArg' | 'PromptArg' | 'ResourceArg' | 'McpParams';
   readonly inputSchema?: SchemaSource;
   /** Those of a resource's template. */
   readonly variables?: readonly { name: string; isOptional: boolean; isExploded: boolean }[];
@@ -137,6 +137,7 @@ function schemaOfWhole(host: MethodHost, slot: Slot, reader: DtoReader, decorato
   if (inferred) return InputSchema.fromShape(inferred);
   if (typeof reflected === 'function' && reflected !== Object)
     return InputSchema.from(reflected as Type, reader);
+  if (decorator === 'McpParams') return InputSchema.fromShape({ kind: 'record', values: { kind: 'any' } });
   throw new DefinitionError(
     `the type of @${decorator}s() is unknown. Make it a DTO class, give inputSchema, or build with the compiler plugin`,
   );

@@ -1,4 +1,4 @@
-import type { Module } from '@nestjs/common';
+import type { Module } from '@nestjs/core/injector/module.js';
 import type { JsonObject } from '../utils/json.js';
 
 const PARTS = {

@@ -38,6 +38,8 @@ export interface McpDefinition {
   readonly scopes: readonly string[];
   /** What it publishes as `_meta`. */
   readonly meta?: JsonObject;
+  /** What its decorator was given. */
+  readonly options: Readonly<JsonObject>;
   /** The class and the method, for reading the app's own metadata with `Reflector`. */
   readonly classRef: Type;
   /** The method, for `reflector.get(key, handler)`. */
@@ -146,3 +148,6 @@ export interface McpModuleExtras {
   /** Applied to the endpoint's controller and its handler, such as the app's own `@Public()`. */
   endpointDecorators?: (ClassDecorator | MethodDecorator)[];
 }
+
+/** What a server can count. Sessions are those in the store, and the others those of this process. */
+export type McpCounted = 'sessions' | 'streams' | 'continuations';

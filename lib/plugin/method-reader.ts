@@ -18,8 +18,8 @@ export interface ReadMethod {
   readonly classes: readonly ClassAddress[];
 }
 
-const DEFINITIONS = /^(Tool|Prompt|Resource|ResourceTemplate)$/;
-const ARGUMENT_DECORATORS = /^((Tool|Prompt|Resource)Args?|Param|Query|Body)$/;
+const DEFINITIONS = /^(Tool|Prompt|Resource|ResourceTemplate|McpMethod)$/;
+const ARGUMENT_DECORATORS = /^((Tool|Prompt|Resource)Args?|McpParams|Param|Query|Body)$/;
 const ROUTE_DECORATORS = /^(Param|Query|Body)$/;
 const FRAMEWORK_TYPES =
   /^(McpLog|Progress|Cancellation|McpConnection|Roots|Sampling|Elicitation|McpInteractions)$/;

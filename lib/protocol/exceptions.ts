@@ -36,6 +36,13 @@ export class McpException extends Error {
   }
 }
 
+/** Says that nothing has been done and the same request can be sent again, as when a store is down. Over HTTP it is a 503. */
+export class McpUnavailableException extends McpException {
+  constructor(message: string) {
+    super(McpErrorCode.InternalError, message);
+  }
+}
+
 /** The reason of `Cancellation.signal` when the client gave up on the call. */
 export class CallCancelledException extends Error {
   /** For logs and stack traces. */

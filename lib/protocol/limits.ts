@@ -9,5 +9,4 @@ export const LIMITS = {
   handshakeBytes: 64 * 1024,
   completionValues: 100,
   answerAttempts: 3,
-  taskBytesInProcess: 256 * 1024 * 1024,
 } as const;

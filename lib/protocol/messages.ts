@@ -45,12 +45,12 @@ export function decodeText(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {
-    throw new ProtocolError(McpErrorCode.ParseError, 'Parse error: the message is not UTF-8', 400);
+    throw new ProtocolError(McpErrorCode.ParseError, 'Parse error: the message is not UTF-8', 'malformed');
   }
 }
 
 export function tooLarge(limit: number): ProtocolError {
-  return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 413);
+  return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 'too-large');
 }
 
 export function parseJson(source: string): unknown {
@@ -58,7 +58,7 @@ export function parseJson(source: string): unknown {
   try {
     body = parseWithinDepth(source, LIMITS.nestingDepth);
   } catch (error) {
-    throw new ProtocolError(McpErrorCode.ParseError, `Parse error: ${(error as Error).message}`, 400);
+    throw new ProtocolError(McpErrorCode.ParseError, `Parse error: ${(error as Error).message}`, 'malformed');
   }
   if (body === undefined) {
     throw invalidRequest(`The message is nested deeper than the limit of ${LIMITS.nestingDepth} levels`);
@@ -107,21 +107,4 @@ function readMessage(body: unknown, source: string): Incoming {
 
 function malformed(id: string | undefined, problem: string): MalformedMessage {
   return { type: 'malformed', id, error: invalidRequest(`Invalid request: ${problem}`) };
-}
-
-export function resultMessage(id: string, members: string): string {
-  return `{"jsonrpc":"2.0","id":${id},"result":{${members}}}`;
-}
-
-export function errorMessage(id: string | undefined, { code, message, data }: WireError): string {
-  const error = JSON.stringify({ code, message, data });
-  return `{"jsonrpc":"2.0",${id === undefined ? '' : `"id":${id},`}"error":${error}}`;
-}
-
-export function notificationMessage(method: string, members: string): string {
-  return `{"jsonrpc":"2.0","method":"${method}","params":{${members}}}`;
-}
-
-export function joinMembers(first: string, second: string): string {
-  return first && second ? `${first},${second}` : first || second;
 }

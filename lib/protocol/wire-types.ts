@@ -123,14 +123,23 @@ export interface InputRequest {
   params: JsonObject;
 }
 
-/** A result that is already JSON text, so that large ones are serialized once. The era completes it. */
-export interface MethodResult {
-  members: string;
-  meta?: JsonObject;
-  /** More of `_meta`, already as JSON text. */
-  metaMembers?: string;
-  cache?: { ttl: number; scope: CacheScope };
-  type?: 'input_required' | 'task';
+/** The result of a request, with the fields that the protocol gives it. */
+export interface McpResult {
+  /** The blocks of a tool's result. */
+  content?: JsonObject[];
+  /** Of a tool that has an output schema. */
+  structuredContent?: unknown;
+  /** Set if a tool failed in a way that the model is told of. */
+  isError?: boolean;
+  /** Set if this is not the final result, such as `input_required` for a round that ends with questions. */
+  resultType?: string;
+  /** Sent beside what the module puts there. */
+  _meta?: JsonObject;
+  /** What the other methods return, such as `tools` or `contents`. */
+  [field: string]: unknown;
 }
 
-export const EMPTY_RESULT: MethodResult = { members: '' };
+/** On a result that clients may cache. A symbol, since only some revisions carry it. */
+export const CACHE: unique symbol = Symbol('cache');
+
+export type Cacheable = McpResult & { [CACHE]?: { readonly ttl: number; readonly scope: CacheScope } };

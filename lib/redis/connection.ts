@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { unavailable } from '../protocol/protocol-errors.js';
+import { McpUnavailableException } from '../protocol/exceptions.js';
 import { logger, messageOf } from '../utils/logging.js';
 
 const RECONNECT_DELAY = 200;
@@ -38,7 +38,7 @@ export class Connection {
       return answer;
     } catch (error) {
       this.report(error);
-      throw unavailable('The store is not available. Try again shortly.');
+      throw new McpUnavailableException('The store is not available. Try again shortly.');
     }
   }
 

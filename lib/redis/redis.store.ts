@@ -1,12 +1,12 @@
 import type { Redis } from 'ioredis';
-import { unavailable } from '../protocol/protocol-errors.js';
+import { McpUnavailableException } from '../protocol/exceptions.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import type {
   McpBusySessions,
-  McpStore,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
+  McpStore,
 } from '../store/store.contract.js';
 import { digest } from '../utils/digest.js';
 import { Connection } from './connection.js';
@@ -34,7 +34,7 @@ export class RedisMcpStore implements McpStore {
       throw new TypeError('RedisMcpStore takes an ioredis client for one server or for Sentinel');
   }
 
-  /** @internal */
+  /** Called by the module, once for each server. */
   open(serverId: string, limits: McpSessionLimits): McpServerStore {
     return new RedisServerStore(this.client, `${this.options.prefix ?? 'mcp'}:${serverId}`, limits);
   }
@@ -72,7 +72,8 @@ class RedisServerStore implements McpServerStore {
     const found = await this.run(scripts.touchSession, id, digest(principal));
     if (!found) return undefined;
     const [, format, client, logLevel] = found;
-    if (format !== scripts.SESSION_FORMAT) throw unavailable('A newer release stored this session');
+    if (format !== scripts.SESSION_FORMAT)
+      throw new McpUnavailableException('A newer release stored this session');
     return Object.assign(JSON.parse(client) as McpSessionRecord, {
       id,
       principal,

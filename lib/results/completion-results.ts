@@ -1,6 +1,5 @@
 import { LIMITS } from '../protocol/limits.js';
-import type { MethodResult } from '../protocol/wire-types.js';
-import { membersOf } from '../utils/json.js';
+import type { McpResult } from '../protocol/wire-types.js';
 import { type Returned, unwrap } from './envelope.js';
 
 /** Suggestions, for a `@Complete` method that knows there are more than it returns. */
@@ -16,7 +15,7 @@ export interface Completions {
 const isCompletions = (value: unknown): boolean =>
   Array.isArray(value) || Array.isArray((value as Completions | undefined)?.values);
 
-export function encodeCompletions(returned: Returned): MethodResult {
+export function toCompletionResult(returned: Returned): McpResult {
   const found = returned.original == null ? [] : unwrap(returned, isCompletions);
   if (!isCompletions(found))
     throw new Error('A @Complete method must return an array of strings, or { values, total, hasMore }');
@@ -25,8 +24,6 @@ export function encodeCompletions(returned: Returned): MethodResult {
   ) as Completions;
   const shown = values.slice(0, LIMITS.completionValues).map(String);
   return {
-    members: membersOf({
-      completion: { values: shown, total, hasMore: !!hasMore || (total ?? values.length) > shown.length },
-    }),
+    completion: { values: shown, total, hasMore: !!hasMore || (total ?? values.length) > shown.length },
   };
 }

@@ -1,17 +1,14 @@
 import { HttpException, HttpStatus } from '@nestjs/common';
-import type { Call } from '../context/call.js';
 import {
   CallCancelledException,
   McpErrorCode,
   McpException,
   ToolCallException,
 } from '../protocol/exceptions.js';
-import { ProtocolError, resourceNotFound } from '../protocol/protocol-errors.js';
-import type { MethodResult } from '../protocol/wire-types.js';
+import { maskError, ProtocolError, resourceNotFound } from '../protocol/protocol-errors.js';
 import { isJsonObject } from '../utils/json.js';
-import { maskError, messageOf } from '../utils/logging.js';
+import { messageOf } from '../utils/logging.js';
 import { toJsonValue } from './json-value.js';
-import { toolError } from './tool-results.js';
 
 export function statusOf(error: unknown): number | undefined {
   return error instanceof HttpException ? error.getStatus() : undefined;
@@ -36,14 +33,17 @@ function describeBody(body: unknown): string {
     .join('\n');
 }
 
-/** What a thrown value becomes: a tool's error result, or else an error that the client may see, which is thrown. */
-export function concludeFailure(error: unknown, call: Call, uri?: string): MethodResult {
-  if (error instanceof McpException || error instanceof CallCancelledException) throw error;
+/** Whether the error's message is meant for the client. */
+export function isClientError(error: unknown): boolean {
   const status = statusOf(error);
-  const isClientError =
-    error instanceof ToolCallException || (status !== undefined && status >= 400 && status < 500);
-  if (!isClientError) throw maskError(error, `${call.kind} ${call.name}`);
-  if (call.kind === 'tool') return toolError(describeError(error));
-  if (uri !== undefined && status === HttpStatus.NOT_FOUND) throw resourceNotFound(uri);
-  throw new ProtocolError(McpErrorCode.InvalidParams, describeError(error), 200, status && { status });
+  return error instanceof ToolCallException || (status !== undefined && status >= 400 && status < 500);
+}
+
+/** What the client may know of a thrown value, where there is no tool's result to put it in. */
+export function toClientError(error: unknown, place: string, uri?: string): Error {
+  if (error instanceof McpException || error instanceof CallCancelledException) return error;
+  if (!isClientError(error)) return maskError(error, place);
+  const status = statusOf(error);
+  if (uri !== undefined && status === HttpStatus.NOT_FOUND) return resourceNotFound(uri);
+  return new ProtocolError(McpErrorCode.InvalidParams, describeError(error), undefined, status && { status });
 }

@@ -1,6 +1,6 @@
 import type { Revision } from '../protocol/revisions.js';
-import type { MethodResult } from '../protocol/wire-types.js';
-import { isJsonObject, type JsonObject, membersOf } from '../utils/json.js';
+import type { McpResult } from '../protocol/wire-types.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { binaryContent, isBinary, toBlock } from './blocks.js';
 import { Content, type ContentOptions, isContent, type ResourceContents } from './content.js';
 import { NOT_CALLED, type Returned, unwrap } from './envelope.js';
@@ -31,11 +31,11 @@ function isPrompt(value: unknown): boolean {
   return Array.isArray(value) ? value.every(isPart) : isPart(value) || isConversation(value);
 }
 
-export async function encodePromptResult(
+export async function toPromptResult(
   returned: Returned,
   description: string | undefined,
   revision: Revision,
-): Promise<MethodResult> {
+): Promise<McpResult> {
   const value =
     returned.original === NOT_CALLED || isPrompt(returned.original)
       ? unwrap(returned, isPrompt)
@@ -49,7 +49,7 @@ export async function encodePromptResult(
     const { role, content } = isMessage(part) ? part : { role: 'user', content: [part] };
     for (const block of [content].flat()) messages.push({ role, content: await blockOf(block, revision) });
   }
-  return { members: membersOf({ description: prompt.description ?? description, messages }) };
+  return { description: prompt.description ?? description, messages };
 }
 
 async function blockOf(block: unknown, revision: Revision): Promise<JsonObject> {

@@ -1,4 +1,5 @@
 import { resourceNotFound } from '../protocol/protocol-errors.js';
+import type { McpResult } from '../protocol/wire-types.js';
 import type { JsonObject } from '../utils/json.js';
 import { contentsOf, isBinary, readBinary, textOf } from './blocks.js';
 import { Content, holdsContent, isContent } from './content.js';
@@ -8,12 +9,11 @@ import { toJsonValue } from './json-value.js';
 const isDocument = (value: unknown): boolean =>
   typeof value === 'string' || isBinary(value) || holdsContent(value);
 
-/** The members of a `resources/read` result. */
-export async function encodeResourceResult(
+export async function toResourceResult(
   returned: Returned,
   uri: string,
   mimeType: string | undefined,
-): Promise<string> {
+): Promise<McpResult> {
   const value =
     returned.original === NOT_CALLED || isDocument(returned.original)
       ? unwrap(returned, isDocument)
@@ -22,7 +22,7 @@ export async function encodeResourceResult(
   const contents: JsonObject[] = [];
   for (const part of holdsContent(value) ? [value].flat() : [value])
     contents.push(await contentsOfPart(part, uri, mimeType));
-  return `"contents":${JSON.stringify(contents)}`;
+  return { contents };
 }
 
 async function contentsOfPart(part: unknown, uri: string, mimeType: string | undefined): Promise<JsonObject> {

@@ -1,6 +1,7 @@
+import { encodeObject, RawJson } from '../protocol/encoding.js';
 import type { Revision } from '../protocol/revisions.js';
-import type { JsonSchema, MethodResult } from '../protocol/wire-types.js';
-import { isJsonObject, type JsonObject, jsonString } from '../utils/json.js';
+import type { JsonSchema, McpResult } from '../protocol/wire-types.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import { binaryContent, isBinary, textOf, toBlock } from './blocks.js';
 import { holdsContent, isToolResult, type ToolResult } from './content.js';
@@ -10,10 +11,10 @@ import type { OutputSchema, ProjectedOutput } from './output-schema.js';
 
 const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
 
-const textContent = (text: string): string => `"content":[{"type":"text","text":${jsonString(text)}}]`;
+const textResult = (text: string): McpResult => ({ content: [{ type: 'text', text }] });
 
-export function toolError(message: string): MethodResult {
-  return { members: `${textContent(message)},"isError":true` };
+export function toolError(message: string): McpResult {
+  return { content: [{ type: 'text', text: message }], isError: true };
 }
 
 /** Before 2026-07-28 structured content must be an object, so any other root goes under `result`. */
@@ -35,46 +36,50 @@ export function publishedOutputSchema(schema: JsonSchema, revision: Revision): J
   };
 }
 
-export function encodeToolResult(
+export function toToolResult(
   returned: Returned,
   output: OutputSchema | undefined,
   revision: Revision,
-): MaybePromise<MethodResult> {
+): MaybePromise<McpResult> {
   const value = unwrap(returned, isExplicit);
-  if (isToolResult(value)) return encodeInFull(value, output, revision);
-  if (output) return encodeStructured(returned, output, revision);
-  if (value === undefined) return { members: '"content":[]' };
-  if (!isExplicit(value)) return { members: textContent(textOf(value)) };
+  if (isToolResult(value)) return resultInFull(value, output, revision);
+  if (output) return structuredResult(returned, output, revision);
+  if (value === undefined) return { content: [] };
+  if (!isExplicit(value)) return textResult(textOf(value));
   return after(isBinary(value) ? binaryContent(value) : value, (blocks) => ({
-    members: contentMember([blocks].flat(), revision),
+    content: blocksOf([blocks].flat(), revision),
   }));
 }
 
-async function encodeStructured(
+async function structuredResult(
   returned: Returned,
   output: OutputSchema,
   revision: Revision,
-): Promise<MethodResult> {
+): Promise<McpResult> {
   const json = JSON.stringify(await projectWrapped(returned, output));
   return {
-    members: textContent(json) + structuredMember(json, output.jsonSchema.type === 'object', revision),
+    ...textResult(json),
+    structuredContent: structuredOf(json, output.jsonSchema.type === 'object', revision),
   };
 }
 
-function contentMember(blocks: readonly unknown[], revision: Revision): string {
-  return `"content":${JSON.stringify(blocks.filter((block) => block != null).map((block) => toBlock(block, revision)))}`;
+function blocksOf(blocks: readonly unknown[], revision: Revision): JsonObject[] {
+  return blocks.filter((block) => block != null).map((block) => toBlock(block, revision));
 }
 
-function structuredMember(json: string, isObject: boolean, revision: Revision): string {
-  if (!revision.structuredOutput) return '';
-  return `,"structuredContent":${isObject || revision.anyStructuredRoot ? json : `{"result":${json}}`}`;
+/** The text block has the same JSON, which is made once. */
+function structuredOf(json: string, isObject: boolean, revision: Revision): RawJson | undefined {
+  if (!revision.structuredOutput) return undefined;
+  return isObject || revision.anyStructuredRoot
+    ? new RawJson(json)
+    : encodeObject({ result: new RawJson(json) });
 }
 
-async function encodeInFull(
+async function resultInFull(
   result: ToolResult,
   output: OutputSchema | undefined,
   revision: Revision,
-): Promise<MethodResult> {
+): Promise<McpResult> {
   let structured: unknown;
   // Clients check even an error's structured content against the schema.
   if (!output) structured = toJsonValue(result.structuredContent);
@@ -82,11 +87,10 @@ async function encodeInFull(
   const json = structured === undefined ? undefined : JSON.stringify(structured);
   const isObject = output ? output.jsonSchema.type === 'object' : isJsonObject(structured);
   return {
-    members:
-      contentMember(result.content ?? [json], revision) +
-      (json === undefined ? '' : structuredMember(json, isObject, revision)) +
-      (result.isError ? ',"isError":true' : ''),
-    meta: toJsonValue(result.meta) as JsonObject | undefined,
+    content: blocksOf(result.content ?? [json], revision),
+    structuredContent: json === undefined ? undefined : structuredOf(json, isObject, revision),
+    isError: result.isError ? true : undefined,
+    _meta: toJsonValue(result.meta) as JsonObject | undefined,
   };
 }
 

@@ -1,26 +1,35 @@
-import { ServiceUnavailableException } from '@nestjs/common';
+import type { Exchange } from '../context/exchange.js';
 import type { AmbientCall } from '../context/framework-types.js';
 import { Access } from '../core/access.js';
 import { CallExecutor } from '../core/call-executor.js';
 import { Catalog } from '../core/catalog.js';
-import { type Delivery, metaOf, type Observer, type Reply } from '../core/client-request.js';
+import { metaOf } from '../core/client-request.js';
+import type { Definition } from '../core/definition.js';
+import { Dispatcher, type Method } from '../core/dispatcher.js';
 import { EndpointPolicy } from '../core/endpoint-policy.js';
+import type { McpServerHandle } from '../core/extension-api.js';
+import { Extensions } from '../core/extensions.js';
 import { McpNotifier } from '../core/mcp-notifier.js';
 import { CallMethods } from '../core/methods/call.methods.js';
 import { CompleteMethod } from '../core/methods/complete.method.js';
 import { ListMethod } from '../core/methods/list.method.js';
-import { sharedMethods } from '../core/methods/methods.js';
-import { errorReply } from '../core/reply.js';
-import { Subscriptions, uriTopic } from '../core/subscriptions.js';
+import { DEFINITION_METHODS, sharedMethods } from '../core/methods/methods.js';
+import { NestedCalls } from '../core/nested-calls.js';
+import { errorReply, type Reply } from '../core/reply.js';
+import { StoredCalls } from '../core/stored-calls.js';
+import { Subscriptions } from '../core/subscriptions.js';
+import { MethodTable } from '../eras/method-table.js';
 import { SessionAnswerRouter } from '../eras/session/answer-router.js';
+import { initializeMethod } from '../eras/session/handshake.js';
 import { SessionEra } from '../eras/session/session-era.js';
 import { sessionMethods } from '../eras/session/session-methods.js';
+import { SessionStreams } from '../eras/session/session-streams.js';
 import { Sessions } from '../eras/session/sessions.js';
 import { ContinuationRelay } from '../eras/stateless/continuation-relay.js';
+import { headerParamsOf } from '../eras/stateless/header-params.js';
 import { ListenMethod } from '../eras/stateless/listen.method.js';
-import { RoundTrips } from '../eras/stateless/stateless-asking.js';
-import { StatelessEra } from '../eras/stateless/stateless-era.js';
-import { Tasks } from '../extensions/tasks/tasks.extension.js';
+import { StatelessAsking } from '../eras/stateless/stateless-asking.js';
+import { discoverMethod, StatelessEra } from '../eras/stateless/stateless-era.js';
 import { Continuations } from '../interactions/continuations.js';
 import type { Settings } from '../options/settings.js';
 import type { Incoming } from '../protocol/messages.js';
@@ -32,7 +41,10 @@ import type { McpServerStore } from '../store/store.contract.js';
 import { logFailure } from '../utils/logging.js';
 import { type MaybePromise, recover } from '../utils/maybe-promise.js';
 
-export function isStateless(message: Incoming, { headers }: Pick<Delivery, 'headers'>): boolean {
+/** Whose guards a message must pass. */
+export type MessageScope = 'definition' | 'follow-up' | 'endpoint';
+
+export function isStateless(message: Incoming, { headers }: Pick<Exchange, 'headers'>): boolean {
   if ('params' in message && metaOf(message.params)[META.protocolVersion] != null) return true;
   const header = headers?.['mcp-protocol-version'];
   if (!header) return false;
@@ -42,20 +54,21 @@ export function isStateless(message: Incoming, { headers }: Pick<Delivery, 'head
     : era !== 'session';
 }
 
-/** One MCP server, without a transport: it takes parsed messages and gives each to its era. */
+/** One MCP server, without a transport: it builds the parts, and gives each message to its era. */
 export class McpServer {
-  readonly catalog: Catalog = new Catalog();
+  readonly extensions: Extensions = new Extensions();
+  readonly catalog: Catalog;
   readonly access: Access;
   readonly notifier: McpNotifier;
   readonly sessionEra: SessionEra;
-  readonly store: McpServerStore;
-  readonly subscriptions: Subscriptions;
-  readonly continuations: Continuations;
-  readonly tasks: Tasks;
-  isClosing = false;
-  observe: Observer | undefined = undefined;
+  readonly nestedCalls: NestedCalls;
+  private readonly handle: McpServerHandle;
   private readonly statelessEra: StatelessEra;
+  private readonly dispatcher = new Dispatcher(this.extensions);
+  private readonly store: McpServerStore;
   private readonly bus: Bus;
+  private readonly subscriptions: Subscriptions;
+  private readonly continuations: Continuations;
   private readonly executor: CallExecutor;
   private readonly sessions: Sessions;
   private readonly answerRouter: SessionAnswerRouter;
@@ -63,122 +76,158 @@ export class McpServer {
   constructor(
     readonly settings: Settings,
     ambient: AmbientCall,
+    hasGlobalGuards: () => boolean,
   ) {
+    const { extensions } = this;
     const provider = settings.store ?? new MemoryMcpStore();
-    const { catalog } = this;
     const store = (this.store = provider.open(settings.serverId, settings));
     const bus = (this.bus = new Bus(store, provider.isShared, (error) =>
       logFailure('A message from another instance failed', error),
     ));
     const subscriptions = (this.subscriptions = new Subscriptions(settings.maxStreams));
-    const access = (this.access = new Access(settings));
+    const catalog = (this.catalog = new Catalog((kind) => subscriptions.listChanged(kind)));
+    const access = (this.access = new Access(settings, hasGlobalGuards));
     const executor = (this.executor = new CallExecutor(
       access,
       new EndpointPolicy(settings, access),
+      extensions,
       ambient,
     ));
     const calls = new CallMethods(settings, catalog, access, executor);
     const shared = sharedMethods(
-      new ListMethod(settings, catalog, access),
+      new ListMethod(settings, catalog, access, extensions),
       calls,
       new CompleteMethod(catalog, access, executor),
     );
-    catalog.onChange = (kind) => subscriptions.listChanged(kind);
     this.notifier = new McpNotifier(bus, subscriptions);
+    this.nestedCalls = new NestedCalls(catalog, access, calls, executor);
 
-    const sessions = (this.sessions = new Sessions(settings, store, bus, subscriptions));
-    this.answerRouter = new SessionAnswerRouter(bus, store, sessions.streams);
-    sessions.onLost = (sessionId) => this.answerRouter.abandon(sessionId);
+    const streams = new SessionStreams(subscriptions, bus);
+    const answerRouter = (this.answerRouter = new SessionAnswerRouter(bus, store, streams));
+    const sessions = (this.sessions = new Sessions(settings, store, bus, streams, answerRouter));
+    const ofSessions: [string, Method][] = [
+      ...shared,
+      ...sessionMethods(sessions, calls),
+      ['initialize', initializeMethod(settings, sessions, extensions)],
+    ];
     this.sessionEra = new SessionEra(
       settings,
-      new Map([...shared, ...sessionMethods(sessions, calls)]),
+      new MethodTable('session', ofSessions, extensions, calls),
       store,
       access,
       sessions,
-      this.answerRouter,
+      answerRouter,
     );
 
     const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
-    const relay = new ContinuationRelay(bus, continuations, executor);
-    const roundTrips = new RoundTrips(settings, store, continuations, (ticket, round, responses) =>
-      relay.resume(ticket, round, responses),
+    const asking = new StatelessAsking(
+      settings,
+      store,
+      continuations,
+      new ContinuationRelay(bus, continuations, executor),
     );
-    const tasks = (this.tasks = new Tasks(settings, catalog, access, calls, executor, subscriptions));
-    const listening = new ListenMethod(subscriptions, [
-      tasks.watchable,
-      {
-        field: 'resourceSubscriptions',
-        topicOf: uriTopic,
-        authorize: (request, uri) => calls.authorizeSubscription(request, uri),
-      },
-    ]);
+    const listening = new ListenMethod(subscriptions, calls, extensions);
+    const stateless: [string, Method][] = [
+      ...shared,
+      ['server/discover', discoverMethod(settings, access, extensions)],
+      ['subscriptions/listen', (request) => listening.listen(request)],
+    ];
     this.statelessEra = new StatelessEra(
       settings,
-      [...shared, ...tasks.methods, ['subscriptions/listen', (request) => listening.listen(request)]],
+      new MethodTable('stateless', stateless, extensions, calls),
       access,
-      roundTrips,
-      tasks.requests,
+      asking,
     );
+
+    const stored = new StoredCalls(settings.maxRounds, catalog, access, calls, executor);
+    this.handle = {
+      id: settings.serverId,
+      serves: (method) => this.serves(method),
+      getDefinition: (kind, key) => catalog.get(kind, key)?.info,
+      count: async (what) =>
+        what === 'sessions'
+          ? store.countSessions()
+          : (what === 'streams' ? subscriptions : continuations).size,
+      authorize: async (call, connection) => stored.authorize(call, connection),
+      run: (call, state, options) => stored.run(call, state, options),
+      answer: (state, responses) => stored.answer(state, responses),
+    };
   }
 
-  start(): Promise<void> {
-    return this.bus.start();
+  get isClosing(): boolean {
+    return this.dispatcher.isClosing;
   }
 
   /** Never fails. */
-  handle(message: Incoming | Incoming[], delivery: Delivery): MaybePromise<Reply> {
+  receive(message: Incoming | Incoming[], exchange: Exchange): MaybePromise<Reply> {
     if (Array.isArray(message))
-      return this.handleBatch(message, delivery).catch((error: unknown) => errorReply(undefined, error));
-    return this.observe && message.type === 'request'
-      ? this.observe(message, delivery, () => this.serve(message, delivery))
-      : this.serve(message, delivery);
-  }
-
-  serves(method: string): boolean {
-    return (
-      method === 'initialize' || this.sessionEra.methods.has(method) || this.statelessEra.methods.has(method)
+      return this.receiveBatch(message, exchange).catch((error: unknown) => errorReply(undefined, error));
+    if (message.type === 'malformed') return errorReply(message.id, message.error);
+    const era = isStateless(message, exchange) ? this.statelessEra : this.sessionEra;
+    if (message.type === 'request') return this.dispatcher.dispatch(era, message, exchange);
+    const accept = (): MaybePromise<Reply> => era.accept(message, exchange);
+    return recover(
+      () => exchange.endpoint?.protect(accept) ?? accept(),
+      (error) => errorReply(undefined, error),
     );
   }
 
+  scopeOf(message: Incoming | Incoming[]): MessageScope {
+    if (Array.isArray(message) || message.type === 'malformed') return 'endpoint';
+    if (message.type === 'response' || message.method === 'notifications/cancelled') return 'follow-up';
+    if (message.type !== 'request') return 'endpoint';
+    const added = this.extensions.methods.get(message.method)?.definition;
+    if (added?.options.isFollowUp) return 'follow-up';
+    return added || DEFINITION_METHODS.has(message.method) ? 'definition' : 'endpoint';
+  }
+
+  serves(method: string): boolean {
+    return !!(this.sessionEra.methods.get(method) ?? this.statelessEra.methods.get(method));
+  }
+
+  /** Throws every mistake that an era or an extension finds in a definition. */
+  add(definition: Definition): void {
+    if (definition.kind === 'tool') headerParamsOf(definition.invoker.input.jsonSchema);
+    this.extensions.check(definition.info);
+    this.catalog.add(definition);
+  }
+
   completeElicitation(elicitationId: string): Promise<void> {
-    // It may be called inside a tool, where a 503 would tell a proxy that the tool has not run.
-    return this.answerRouter.complete(elicitationId).catch((cause: unknown) => {
-      throw new ServiceUnavailableException('The MCP store is not available', { cause });
-    });
+    return this.answerRouter.complete(elicitationId);
+  }
+
+  connect(): Promise<void> {
+    return this.bus.start();
+  }
+
+  async startExtensions(): Promise<void> {
+    for (const { hooks } of this.extensions.all) await hooks.onStart?.(this.handle);
   }
 
   /** Ends the streams, lets running calls finish for a bounded time, and gives the rest an error. */
   async close(): Promise<void> {
     if (this.isClosing) return;
-    this.isClosing = true;
+    this.dispatcher.isClosing = true;
     // Not a 503: these calls have run in part, so nothing should send them again by itself.
     const reason = internalError('The server is shutting down');
     this.subscriptions.close();
-    this.tasks.stop(reason);
-    await this.executor.drain(this.settings.shutdownTimeout, reason);
+    const drained = this.executor.drain(this.settings.shutdownTimeout, reason);
+    const stopping = this.extensions.all.map(async ({ hooks }) => hooks.onStop?.(this.handle, drained));
+    const stopped = stopping.map((each) =>
+      each.catch((error: unknown) => logFailure('An extension failed to stop', error)),
+    );
+    await drained;
     this.continuations.abortSuspended(reason);
     this.sessions.close();
     // The last replies are written in this turn.
     await new Promise(setImmediate);
-    await this.tasks.close();
+    await Promise.all(stopped);
     await this.store.close();
   }
 
-  private serve(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
-    if (message.type === 'malformed') return errorReply(message.id, message.error);
-    const id = message.type === 'request' ? message.id : undefined;
-    // Answers and cancellations still reach the calls that are finishing.
-    if (this.isClosing && id !== undefined) return errorReply(id, shuttingDown());
-    const era = isStateless(message, delivery) ? this.statelessEra : this.sessionEra;
-    return recover(
-      () => era.handle(message, delivery),
-      (error) => errorReply(id, error),
-    );
-  }
-
-  private async handleBatch(messages: Incoming[], delivery: Delivery): Promise<Reply> {
+  private async receiveBatch(messages: Incoming[], exchange: Exchange): Promise<Reply> {
     if (this.isClosing) throw shuttingDown();
-    if (messages.some((message) => isStateless(message, delivery))) throw batchesRefused();
-    return this.sessionEra.handleBatch(messages, delivery, this.observe);
+    if (messages.some((message) => isStateless(message, exchange))) throw batchesRefused();
+    return this.sessionEra.serveBatch(messages, exchange, (message, shared) => this.receive(message, shared));
   }
 }

@@ -4,27 +4,37 @@ import type { MaybePromise } from '../utils/maybe-promise.js';
 
 /** All that the server knows of a session. It never holds a credential. */
 export interface McpSessionRecord {
+  /** Unguessable, and at most 128 characters. */
   readonly id: string;
+  /** Its owner. The empty text for an anonymous caller. */
   readonly principal: string;
+  /** What `initialize` agreed on. */
   readonly protocolVersion: ProtocolVersion;
+  /** As the client gave it. */
   readonly clientInfo?: Implementation;
+  /** As the client gave them. */
   readonly capabilities: ClientCapabilities;
+  /** What `setLogLevel` last stored. */
   logLevel?: McpLogLevel;
 }
 
 /** Zero or less means unlimited. */
 export interface McpSessionLimits {
+  /** The most sessions that the store holds for this server. */
   readonly maxSessions: number;
+  /** Milliseconds without use after which a session is gone. */
   readonly sessionIdleTimeout: number;
 }
 
 /** The sessions that have a call running in this process. */
 export interface McpBusySessions {
+  /** Whether this session has one. */
   has(id: string): boolean;
+  /** All such sessions. */
   keys(): Iterable<string>;
 }
 
-/** The state of one server. Every method is one atomic operation. */
+/** The state of one server. Every method is one atomic operation, and throws `McpUnavailableException` while the store is down. */
 export interface McpServerStore {
   /** At the cap it evicts the longest idle session that is not busy, and fails only if all are busy. */
   createSession(
@@ -35,12 +45,17 @@ export interface McpServerStore {
   touchSession(id: string, principal: string): MaybePromise<McpSessionRecord | undefined>;
   /** Restarts the idle time of each, and keeps them from eviction for `busyFor` ms. Returns those that are gone. */
   renewSessions(ids: readonly string[], busyFor: number): Promise<string[]>;
+  /** Does nothing if the session is gone. */
   setLogLevel(id: string, level: McpLogLevel): Promise<void>;
   /** False if the session already has `limit` other subscriptions. */
   addSubscription(id: string, uri: string, limit: number): Promise<boolean>;
+  /** Does nothing if there is none. */
   removeSubscription(id: string, uri: string): Promise<void>;
+  /** The URIs, in any order. */
   listSubscriptions(id: string): Promise<string[]>;
+  /** Also removes its subscriptions. */
   deleteSession(id: string): Promise<void>;
+  /** Without those that have expired. */
   countSessions(): Promise<number>;
   /** Stores a value for `ttl` ms unless the key is taken. True for exactly one of any number of callers. */
   claim(key: string, value: string, ttl: number): Promise<boolean>;
@@ -48,7 +63,9 @@ export interface McpServerStore {
   release(key: string): Promise<string | undefined>;
   /** Returns how many instances listen on the topic. */
   publish(topic: string, message: string): Promise<number>;
+  /** Called at boot, once for each topic. It must resolve while the store is down too. */
   subscribe(topic: string, listener: (message: string) => void): Promise<void>;
+  /** Called when the app closes. */
   close(): Promise<void>;
 }
 
@@ -56,6 +73,6 @@ export interface McpServerStore {
 export interface McpStore {
   /** Whether other processes see the same state. */
   readonly isShared: boolean;
-  /** @internal */
+  /** Called once for each server, at boot. Servers must not see each other's state. */
   open(serverId: string, limits: McpSessionLimits): McpServerStore;
 }

@@ -1,13 +1,18 @@
 /** What changes about a task. `revision` counts its changes. */
 export interface McpTaskRecord {
+  /** Starts at 0. */
   readonly revision: number;
+  /** Milliseconds since the epoch. The whole task is gone then. */
   readonly expiresAt: number;
+  /** Opaque to the runner. */
   readonly json: string;
 }
 
 /** One run of a task's method. A task has another after each round of answers. */
 export interface McpTaskJob {
+  /** Unguessable. */
   readonly taskId: string;
+  /** Counts the runs of the task, from 0. */
   readonly run: number;
 }
 
@@ -19,12 +24,15 @@ export interface McpTaskHandlers {
   onChange(taskId: string): void;
 }
 
-/** The tasks of one server: their records and their queue. It knows nothing of what the records mean. */
+/** The tasks of one server: their records and their queue. It knows nothing of what the records mean, and throws `McpUnavailableException` while it is down. */
 export interface McpTaskBackend {
+  /** Called once the app has started. */
   start(handlers: McpTaskHandlers): Promise<void>;
   /** False if `cap` tasks are stored already; zero or less means unlimited. */
   create(taskId: string, payload: string, state: McpTaskRecord, cap: number): Promise<boolean>;
+  /** What `create` was given. */
   readPayload(taskId: string): Promise<string | undefined>;
+  /** What `create` or `replace` last stored. */
   readState(taskId: string): Promise<McpTaskRecord | undefined>;
   /** Stores the state if it directly follows the stored one. */
   replace(taskId: string, state: McpTaskRecord): Promise<boolean>;
@@ -32,6 +40,7 @@ export interface McpTaskBackend {
   enqueue(job: McpTaskJob): Promise<void>;
   /** Takes no more jobs. */
   stop(): void;
+  /** Called when the running jobs have ended. */
   close(): Promise<void>;
 }
 
@@ -39,6 +48,6 @@ export interface McpTaskBackend {
 export interface McpTaskRunner {
   /** Whether other processes see the same tasks. */
   readonly isShared: boolean;
-  /** @internal */
+  /** Called once for each server, at boot. */
   open(serverId: string): McpTaskBackend;
 }

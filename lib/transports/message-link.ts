@@ -1,7 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
-import { type Channel, standInRequest } from '../context/exchange.js';
-import type { Link, Reply } from '../core/client-request.js';
-import { errorReply } from '../core/reply.js';
+import { type Channel, type Link, standInRequest } from '../context/exchange.js';
+import { errorReply, type Reply } from '../core/reply.js';
 import type { McpRequest } from '../options/module-options.js';
 import { identifierText, type Incoming, parseJson, readMessages } from '../protocol/messages.js';
 import { isStateless, type McpServer } from '../server/mcp-server.js';
@@ -68,10 +67,10 @@ export class MessageLink {
     const message = Array.isArray(received) ? undefined : received;
     const channel = new LinkChannel(this.outlet, message);
     const request = standInRequest(this.identity);
-    const delivery = { source, channel, request, auth: request.auth, link: this.link };
+    const exchange = { source, channel, request, auth: request.auth, link: this.link };
     // What a guard stores with `AsyncLocalStorage.enterWith` must not reach the next message.
     const reply = new AsyncResource('McpMessage').runInAsyncScope(() =>
-      this.server.handle(received, delivery),
+      this.server.receive(received, exchange),
     );
     const replied = after(reply, (settled) => channel.finish(settled));
     if (replied) void replied.then(this.pending.add({ channel, replied }));

@@ -63,23 +63,6 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
-/** The JSON text of an object without its braces, ready to be joined with other members. */
-export function membersOf(object: object): string {
-  return JSON.stringify(object).slice(1, -1);
-}
-
-const SLICE = 32 * 1024;
-
-/** A string as JSON. A long one is written in slices, which V8 allocates without asking the system for pages. */
-export function jsonString(text: string): string {
-  if (text.length <= SLICE) return JSON.stringify(text);
-  let json = '"';
-  // Half of a surrogate pair is written as an escape, which a parser joins with the other half.
-  for (let start = 0; start < text.length; start += SLICE)
-    json += JSON.stringify(text.slice(start, start + SLICE)).slice(1, -1);
-  return `${json}"`;
-}
-
 /** Shows a client's text inside a message: short, and on one line. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);

@@ -1,7 +1,4 @@
 import { Logger } from '@nestjs/common';
-import { McpErrorCode } from '../protocol/exceptions.js';
-import { ProtocolError } from '../protocol/protocol-errors.js';
-import { randomId } from './digest.js';
 
 export const logger = new Logger('McpModule');
 
@@ -44,11 +41,4 @@ function traceOf(error: unknown, causes = 3): string {
 
 export function logFailure(what: string, error: unknown): void {
   logger.error(onOneLine(`${what}: ${messageOf(error)}`), traceOf(error));
-}
-
-/** Logs the error, and returns what the client may know of it: an id to quote. */
-export function maskError(error: unknown, place: string): ProtocolError {
-  const errorId = randomId();
-  logFailure(`Error ${errorId} in ${place}`, error);
-  return new ProtocolError(McpErrorCode.InternalError, `Internal error (id ${errorId})`, 200, { errorId });
 }

@@ -8,27 +8,12 @@ export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T
   return typeof (value as PromiseLike<T> | null | undefined)?.then === 'function';
 }
 
-class Failure {
-  constructor(readonly error: unknown) {}
-
-  // oxlint-disable-next-line no-thenable -- so that `await` throws the error
-  then(_onValue: unknown, onError: (error: unknown) => void): void {
-    onError(this.error);
-  }
-}
-
-/** Like `Promise.reject`, for passing a caught error on: each `throw` walks the stack again. */
-export function failure(error: unknown): MaybePromise<never> {
-  return new Failure(error) as unknown as Promise<never>;
-}
-
 /** Like `value.then(next)`. */
 export function after<T, Next>(
   value: T | PromiseLike<T>,
   next: (value: T) => MaybePromise<Next>,
 ): MaybePromise<Next> {
-  if (!isThenable(value)) return next(value);
-  return value instanceof Failure ? (value as unknown as Promise<never>) : Promise.resolve(value).then(next);
+  return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
 /** Like `work().then(onValue, onError)`, where `work` may also throw. */
@@ -43,13 +28,7 @@ export function settle<T, Next>(
   } catch (error) {
     return onError(error);
   }
-  if (!isThenable(value)) return onValue(value);
-  return value instanceof Failure ? onError(value.error) : Promise.resolve(value).then(onValue, onError);
-}
-
-/** Whether there is something to wait for. */
-export function isPending<T>(value: MaybePromise<T>): value is Promise<T> {
-  return isThenable(value) && !(value instanceof Failure);
+  return isThenable(value) ? Promise.resolve(value).then(onValue, onError) : onValue(value);
 }
 
 /** Like `work().catch(onError)`, where `work` may also throw. */

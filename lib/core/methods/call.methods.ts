@@ -1,21 +1,28 @@
 import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams, resourceNotFound } from '../../protocol/protocol-errors.js';
+import type { Revision } from '../../protocol/revisions.js';
 import { normalizeUri } from '../../protocol/uri.js';
-import { EMPTY_RESULT, type MethodResult } from '../../protocol/wire-types.js';
-import { encodePromptResult } from '../../results/prompt-results.js';
-import { encodeResourceResult } from '../../results/resource-results.js';
-import { encodeToolResult } from '../../results/tool-results.js';
+import { CACHE, type Cacheable, type McpResult } from '../../protocol/wire-types.js';
+import { toMethodResult } from '../../results/method-results.js';
+import { toPromptResult } from '../../results/prompt-results.js';
+import { toResourceResult } from '../../results/resource-results.js';
+import { toToolResult } from '../../results/tool-results.js';
 import { type CoercionMode, FROM_TEXT } from '../../schema/json/coercer.js';
 import { quote } from '../../utils/json.js';
 import { after, isThenable, type MaybePromise } from '../../utils/maybe-promise.js';
 import type { Access } from '../access.js';
-import type { CallExecutor, CallTarget } from '../call-executor.js';
+import type { CallExecutor } from '../call-executor.js';
 import type { Catalog } from '../catalog.js';
-import { type ClientRequest, stringParam } from '../client-request.js';
-import type { ResourceDefinition, TemplateDefinition, ToolDefinition } from '../definition.js';
+import { type CallTarget, type ClientRequest, stringParam } from '../client-request.js';
+import type {
+  MethodDefinition,
+  ResourceDefinition,
+  TemplateDefinition,
+  ToolDefinition,
+} from '../definition.js';
 
-/** `tools/call`, `prompts/get` and `resources/read`. */
+/** `tools/call`, `prompts/get`, `resources/read` and the methods of extensions. Each finds what the request names. */
 export class CallMethods {
   private readonly toolMode: CoercionMode;
   private readonly promptMode: CoercionMode;
@@ -35,58 +42,66 @@ export class CallMethods {
     this.promptMode = { ...FROM_TEXT, stripsUnknown };
   }
 
-  callTool(request: ClientRequest): MaybePromise<MethodResult> {
+  callTool(request: ClientRequest): MaybePromise<McpResult> {
     const name = stringParam(request.params, 'name');
     return after(this.access.visible(this.catalog.get('tool', name), request.exchange), (tool) => {
       if (!tool) throw invalidParams(`Unknown tool: ${quote(name)}`);
-      const target = this.toolTarget(tool, request.params.arguments, request);
-      return this.executor.perform(request, target, (returned) =>
-        encodeToolResult(returned, tool.output, request.revision),
+      return this.executor.execute(
+        request,
+        this.toolTarget(tool, request.params.arguments, request.revision),
       );
     });
   }
 
-  toolTarget(tool: ToolDefinition, args: unknown, request?: ClientRequest): CallTarget {
-    const schema = tool.invoker.input;
-    const input = schema.convert(args, this.toolMode);
-    if (tool.headerParams.length > 0) request?.era.checkArguments?.(request, tool, input.value);
-    return { kind: 'tool', definition: tool, input };
+  toolTarget(tool: ToolDefinition, args: unknown, revision: Revision): CallTarget {
+    const input = tool.invoker.input.convert(args, this.toolMode);
+    return {
+      kind: 'tool',
+      definition: tool,
+      input,
+      toResult: (returned) => toToolResult(returned, tool.output, revision),
+    };
   }
 
-  async getPrompt(request: ClientRequest): Promise<MethodResult> {
+  async callExtension(request: ClientRequest, definition: MethodDefinition): Promise<McpResult> {
+    const { _meta, ...params } = request.params;
+    const input = definition.invoker.input.convert(params, this.toolMode);
+    const result = await this.executor.execute(request, {
+      kind: 'method',
+      definition,
+      input,
+      toResult: toMethodResult,
+    });
+    request.exchange.endpoint?.markCounted();
+    return result;
+  }
+
+  async getPrompt(request: ClientRequest): Promise<McpResult> {
     const name = stringParam(request.params, 'name');
     const prompt = await this.access.visible(this.catalog.get('prompt', name), request.exchange);
     if (!prompt) throw invalidParams(`Unknown prompt: ${quote(name)}`);
     const input = prompt.invoker.input.convert(request.params.arguments, this.promptMode);
-    return await this.executor.perform(request, { kind: 'prompt', definition: prompt, input }, (returned) =>
-      encodePromptResult(returned, prompt.info.description, request.revision),
-    );
+    const toResult: CallTarget['toResult'] = (returned) =>
+      toPromptResult(returned, prompt.info.description, request.revision);
+    return await this.executor.execute(request, { kind: 'prompt', definition: prompt, input, toResult });
   }
 
-  async readResource(request: ClientRequest): Promise<MethodResult> {
+  async readResource(request: ClientRequest): Promise<McpResult> {
     const uri = stringParam(request.params, 'uri');
     const target = await this.resourceTarget(request, uri, 'resource');
-    const {
-      mimeType,
-      cacheTtl = this.settings.cacheTtl,
-      cacheScope = this.settings.cacheScope ?? 'private',
-    } = target.definition.options;
+    const { cacheTtl = this.settings.cacheTtl, cacheScope = this.settings.cacheScope ?? 'private' } =
+      target.definition.options;
     // What depends on the user's answers must not be cached.
     const isRetry = (request.params.requestState ?? request.params.inputResponses) != null;
     const cache = isRetry ? { ttl: 0, scope: 'private' as const } : { ttl: cacheTtl, scope: cacheScope };
-    const result = await this.executor.perform(request, target, async (returned) => ({
-      members: await encodeResourceResult(returned, normalizeUri(uri), mimeType),
-    }));
-    return result.type ? result : { members: result.members, cache };
+    const result = await this.executor.execute(request, target);
+    return result.resultType ? result : ({ ...result, [CACHE]: cache } as Cacheable);
   }
 
   /** Throws unless the caller could read the resource. */
   async authorizeSubscription(request: ClientRequest, uri: string): Promise<void> {
-    await this.executor.guarded(
-      request,
-      await this.resourceTarget(request, uri, 'subscription'),
-      async () => EMPTY_RESULT,
-    );
+    const target = await this.resourceTarget(request, uri, 'subscription');
+    await this.executor.execute(request, { ...target, afterGuards: () => ({}) });
   }
 
   private async resourceTarget(
@@ -108,7 +123,9 @@ export class CallMethods {
       if (!variables) continue;
       const input = definition.invoker.input.convert(variables, FROM_TEXT);
       // Guards also see the variables that the method does not bind.
-      return { kind, definition, uri, input, args: { ...variables, ...input.value } };
+      const toResult: CallTarget['toResult'] = (returned) =>
+        toResourceResult(returned, normal, definition.options.mimeType);
+      return { kind, definition, uri, input, args: { ...variables, ...input.value }, toResult };
     }
     throw resourceNotFound(uri);
   }

@@ -1,16 +1,16 @@
-import type { CompletionInput } from '../../nest/discovery/definition-compiler.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
-import type { MethodResult } from '../../protocol/wire-types.js';
-import { encodeCompletions } from '../../results/completion-results.js';
+import type { McpResult } from '../../protocol/wire-types.js';
+import { toCompletionResult } from '../../results/completion-results.js';
 import { FROM_TEXT } from '../../schema/json/coercer.js';
 import { getOwn, isJsonObject, type JsonObject, quote } from '../../utils/json.js';
 import type { Access } from '../access.js';
 import type { CallExecutor } from '../call-executor.js';
 import type { Catalog } from '../catalog.js';
 import { type ClientRequest, stringParam } from '../client-request.js';
-import type { PromptDefinition, TemplateDefinition } from '../definition.js';
+import type { CompletionInput, PromptDefinition, TemplateDefinition } from '../definition.js';
+import type { Invocation } from '../invoker.js';
 
-const suggest = (values: string[]): MethodResult => encodeCompletions({ value: values, original: values });
+const suggest = (values: string[]): McpResult => toCompletionResult({ value: values, original: values });
 
 /** `completion/complete`, behind the guards of the prompt or template that it completes. */
 export class CompleteMethod {
@@ -20,7 +20,7 @@ export class CompleteMethod {
     private readonly executor: CallExecutor,
   ) {}
 
-  async complete(request: ClientRequest): Promise<MethodResult> {
+  async complete(request: ClientRequest): Promise<McpResult> {
     const { ref, argument, context } = request.params;
     if (!isJsonObject(ref) || !isJsonObject(argument))
       throw invalidParams('"ref" and "argument" must be objects');
@@ -37,26 +37,31 @@ export class CompleteMethod {
     const schema = definition.invoker.input;
     const input = schema.convert(others, FROM_TEXT);
 
-    return this.executor.guarded(
-      request,
-      { kind: 'completion', definition, input, args: { ...others, ...input.value } },
-      async (passed) => {
-        const { call } = passed;
-        if (!definition.argumentNames.includes(name)) {
-          throw invalidParams(
-            `Unknown argument ${quote(name)}; the valid ones are ${definition.argumentNames.join(', ') || '(none)'}`,
-          );
-        }
-        const completer = await definition.completers.get(name)?.open(call);
-        if (!completer) {
-          const choices = choicesOf(getOwn(schema.properties, name));
-          return suggest(choices.filter((choice) => choice.toLowerCase().startsWith(prefix.toLowerCase())));
-        }
-        await completer.authorize({ isCounted: false, passed });
-        completer.values = { prefix, others } satisfies CompletionInput;
-        return encodeCompletions(await completer.run());
-      },
-    );
+    const afterGuards = async (passed: Invocation): Promise<McpResult> => {
+      const { call } = passed;
+      if (!definition.argumentNames.includes(name)) {
+        throw invalidParams(
+          `Unknown argument ${quote(name)}; the valid ones are ${definition.argumentNames.join(', ') || '(none)'}`,
+        );
+      }
+      const completer = await definition.completers.get(name)?.open(call);
+      if (!completer) {
+        const choices = choicesOf(getOwn(schema.properties, name));
+        return suggest(choices.filter((choice) => choice.toLowerCase().startsWith(prefix.toLowerCase())));
+      }
+      await completer.authorize({ isCounted: false, passed });
+      completer.values = { prefix, others } satisfies CompletionInput;
+      return toCompletionResult(await completer.run());
+    };
+    const args = { ...others, ...input.value };
+    return this.executor.execute(request, {
+      kind: 'completion',
+      definition,
+      input,
+      args,
+      toResult: toCompletionResult,
+      afterGuards,
+    });
   }
 
   /** `undefined` for a fixed resource, which has nothing to complete. */

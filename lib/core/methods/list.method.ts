@@ -1,15 +1,19 @@
 import type { Settings } from '../../options/settings.js';
+import { RawJson } from '../../protocol/encoding.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { Revision } from '../../protocol/revisions.js';
-import type { DefinitionKind, MethodResult } from '../../protocol/wire-types.js';
+import { CACHE, type Cacheable, type DefinitionKind, type McpResult } from '../../protocol/wire-types.js';
+import { toClientError } from '../../results/error-results.js';
+import type { JsonObject } from '../../utils/json.js';
 import { isThenable } from '../../utils/maybe-promise.js';
 import type { Access } from '../access.js';
 import type { Catalog } from '../catalog.js';
 import type { ClientRequest } from '../client-request.js';
 import type { Definition } from '../definition.js';
+import { type Extensions, throughHooks } from '../extensions.js';
 import { listingOf } from '../listing.js';
 
-const MEMBERS = {
+const FIELDS = {
   tool: 'tools',
   prompt: 'prompts',
   resource: 'resources',
@@ -20,7 +24,7 @@ const MEMBERS = {
 interface Rendering {
   readonly entries: readonly string[];
   /** Unfiltered pages, by their first index. */
-  readonly pages: Map<number, string>;
+  readonly pages: Map<number, McpResult>;
 }
 
 /** The four list methods. */
@@ -32,33 +36,63 @@ export class ListMethod {
     private readonly settings: Settings,
     private readonly catalog: Catalog,
     private readonly access: Access,
+    private readonly extensions: Extensions,
   ) {}
 
-  async list(kind: DefinitionKind, { params, revision, exchange }: ClientRequest): Promise<MethodResult> {
+  async list(kind: DefinitionKind, request: ClientRequest): Promise<Cacheable> {
+    const { params, revision, exchange } = request;
     const { pageSize, cacheTtl } = this.settings;
     const definitions = this.catalog.list(kind);
     const { entries, pages } = this.render(definitions, revision);
-    const start = startOf(kind, params.cursor, definitions);
+    const lastKey = keyOfCursor(kind, params.cursor);
     const isVisible = this.access.visibilityFor(exchange);
-    const cache = { ttl: cacheTtl, scope: this.access.cacheScopeFor(exchange, !!isVisible) };
-    const cached = isVisible ? undefined : pages.get(start);
-    if (cached) return { members: cached, cache };
-
-    const shown: string[] = [];
-    let cursor = '';
-    for (let index = start, last = start; index < definitions.length; index++) {
-      const verdict = isVisible ? isVisible(definitions[index]!) : true;
-      if (!(isThenable(verdict) ? await verdict : verdict)) continue;
-      if (shown.length === pageSize) {
-        cursor = `,"nextCursor":"${cursorAfter(kind, definitions[last]!.key)}"`;
-        break;
-      }
-      shown.push(entries[(last = index)]!);
+    const hasHooks = this.extensions.around.onList.length > 0;
+    const cache = { ttl: cacheTtl, scope: this.access.cacheScopeFor(exchange, !!isVisible || hasHooks) };
+    if (hasHooks) return { ...(await this.pageThroughHooks(kind, request, lastKey)), [CACHE]: cache };
+    const start =
+      lastKey === undefined
+        ? 0
+        : indexAfter(
+            definitions.map(({ key }) => key),
+            lastKey,
+          );
+    let page = isVisible ? undefined : pages.get(start);
+    if (!page) {
+      const shown = await visibleIndexes(definitions, isVisible, start, pageSize + 1);
+      const texts = shown.slice(0, pageSize).map((index) => entries[index]!);
+      const nextCursor =
+        shown.length > pageSize ? cursorAfter(kind, definitions[shown[pageSize - 1]!]!.key) : undefined;
+      page = { [FIELDS[kind]]: new RawJson(`[${texts.join(',')}]`), nextCursor };
+      // A client can name any start, so only the regular pages are kept.
+      if (!isVisible && start % pageSize === 0) pages.set(start, page);
     }
-    const members = `"${MEMBERS[kind]}":[${shown.join(',')}]${cursor}`;
-    // A client can name any start, so only the regular pages are kept.
-    if (!isVisible && start % pageSize === 0) pages.set(start, members);
-    return { members, cache };
+    return { ...page, [CACHE]: cache };
+  }
+
+  /** Hooks get the whole list, so that what they add or drop does not depend on the page. */
+  private async pageThroughHooks(
+    kind: DefinitionKind,
+    request: ClientRequest,
+    lastKey: string | undefined,
+  ): Promise<McpResult> {
+    const { revision, exchange, connection } = request;
+    const definitions = this.catalog.list(kind);
+    const { entries } = this.render(definitions, revision);
+    const all = await throughHooks<JsonObject[]>(
+      this.extensions.around.onList,
+      (hooks, next) => hooks.onList!({ kind, connection }, next),
+      async () =>
+        (await visibleIndexes(definitions, this.access.visibilityFor(exchange), 0, Infinity)).map(
+          (index) => JSON.parse(entries[index]!) as JsonObject,
+        ),
+    ).catch((error: unknown) => Promise.reject(toClientError(error, 'an onList hook')));
+    const keys = all.map(({ uri, uriTemplate, name }) => String(uri ?? uriTemplate ?? name));
+    const start = lastKey === undefined ? 0 : indexAfter(keys, lastKey);
+    const end = start + this.settings.pageSize;
+    return {
+      [FIELDS[kind]]: all.slice(start, end),
+      nextCursor: end < all.length ? cursorAfter(kind, keys[end - 1]!) : undefined,
+    };
   }
 
   private render(definitions: readonly Definition[], revision: Revision): Rendering {
@@ -75,9 +109,9 @@ function cursorAfter(kind: DefinitionKind, key: string): string {
   return Buffer.from(`${kind} ${key}`).toString('base64url');
 }
 
-function startOf(kind: DefinitionKind, cursor: unknown, definitions: readonly Definition[]): number {
+function keyOfCursor(kind: DefinitionKind, cursor: unknown): string | undefined {
   // Some clients send an empty cursor for the first page, and we never issue one.
-  if (cursor == null || cursor === '') return 0;
+  if (cursor == null || cursor === '') return undefined;
   const key =
     typeof cursor === 'string'
       ? Buffer.from(cursor, 'base64url')
@@ -85,6 +119,25 @@ function startOf(kind: DefinitionKind, cursor: unknown, definitions: readonly De
           .slice(kind.length + 1)
       : '';
   if (cursorAfter(kind, key) !== cursor) throw invalidParams('Invalid cursor: start again without one');
-  const index = definitions.findIndex((definition) => definition.key > key);
-  return index < 0 ? definitions.length : index;
+  return key;
+}
+
+/** The entry that a cursor names may have been removed since. */
+function indexAfter(keys: readonly string[], lastKey: string): number {
+  const index = keys.includes(lastKey) ? keys.indexOf(lastKey) + 1 : keys.findIndex((key) => key > lastKey);
+  return index < 0 ? keys.length : index;
+}
+
+async function visibleIndexes(
+  definitions: readonly Definition[],
+  isVisible: ReturnType<Access['visibilityFor']>,
+  start: number,
+  most: number,
+): Promise<number[]> {
+  const shown: number[] = [];
+  for (let index = start; index < definitions.length && shown.length < most; index++) {
+    const verdict = isVisible ? isVisible(definitions[index]!) : true;
+    if (isThenable(verdict) ? await verdict : verdict) shown.push(index);
+  }
+  return shown;
 }

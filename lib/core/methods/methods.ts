@@ -1,13 +1,9 @@
-import type { MethodResult } from '../../protocol/wire-types.js';
-import type { MaybePromise } from '../../utils/maybe-promise.js';
-import type { ClientRequest } from '../client-request.js';
+import type { Method } from '../dispatcher.js';
 import type { CallMethods } from './call.methods.js';
 import type { CompleteMethod } from './complete.method.js';
 import type { ListMethod } from './list.method.js';
 
-export type Method = (request: ClientRequest) => MaybePromise<MethodResult>;
-
-/** The methods that both eras have. */
+/** The methods that every revision has. */
 export function sharedMethods(
   lists: ListMethod,
   calls: CallMethods,
@@ -24,3 +20,12 @@ export function sharedMethods(
     ['completion/complete', (request) => completions.complete(request)],
   ];
 }
+
+/** Those that name a definition, whose guards then stand in for the endpoint's. */
+export const DEFINITION_METHODS: ReadonlySet<string> = new Set([
+  'tools/call',
+  'prompts/get',
+  'resources/read',
+  'completion/complete',
+  'resources/subscribe',
+]);

@@ -1,11 +1,9 @@
 import type { AnswerRouter } from '../../interactions/live.conversation.js';
-import { McpErrorCode } from '../../protocol/exceptions.js';
+import { McpErrorCode, McpUnavailableException } from '../../protocol/exceptions.js';
 import type { IncomingResponse } from '../../protocol/messages.js';
-import { unavailable } from '../../protocol/protocol-errors.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { McpServerStore } from '../../store/store.contract.js';
 import { digest } from '../../utils/digest.js';
-import { membersOf } from '../../utils/json.js';
 import { logFailure } from '../../utils/logging.js';
 import type { SessionStreams } from './session-streams.js';
 
@@ -50,7 +48,7 @@ export class SessionAnswerRouter implements AnswerRouter {
     });
     this.completed = bus.define('elicitation-completed', ({ elicitationId, sessionId }: Completion) => {
       if (sessionId !== undefined)
-        streams.notify(sessionId, 'notifications/elicitation/complete', membersOf({ elicitationId }));
+        streams.notify(sessionId, 'notifications/elicitation/complete', { elicitationId });
       else for (const deliver of this.visits.get(elicitationId) ?? []) deliver();
     });
   }
@@ -74,7 +72,7 @@ export class SessionAnswerRouter implements AnswerRouter {
   async answer(sessionId: string, response: IncomingResponse): Promise<void> {
     const asker = QUESTION_ID.exec(response.id ?? '')?.[1];
     if (asker && !(await this.answered.sendTo(asker, { sessionId, response })) && this.bus.isShared)
-      throw unavailable('The instance that asked cannot be reached');
+      throw new McpUnavailableException('The instance that asked cannot be reached');
   }
 
   /** No answer can reach a session that is gone. */

@@ -1,19 +1,23 @@
 import { readClientInfo, stringParam } from '../../core/client-request.js';
+import type { Method } from '../../core/dispatcher.js';
+import type { Extensions } from '../../core/extensions.js';
 import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { McpSessionRecord } from '../../store/store.contract.js';
 import { randomId } from '../../utils/digest.js';
-import { isJsonObject, type JsonObject, membersOf } from '../../utils/json.js';
-import { SERVER_CAPABILITIES, serverInfoOf, unsupportedVersion } from '../server-identity.js';
+import { isJsonObject, type JsonObject } from '../../utils/json.js';
+import { after } from '../../utils/maybe-promise.js';
+import { capabilitiesOf, serverInfoOf, unsupportedVersion } from '../server-identity.js';
+import type { Sessions } from './sessions.js';
 
 export function sessionVersionsOf({ protocolVersions }: Settings): ProtocolVersion[] {
   return protocolVersions.filter((version) => revisionOf(version).era === 'session');
 }
 
 /** The session that an `initialize` asks for: in the client's version if it is served, else in the newest. */
-export function negotiate(params: JsonObject, principal: string, settings: Settings): McpSessionRecord {
+function negotiate(params: JsonObject, principal: string, settings: Settings): McpSessionRecord {
   const requested = stringParam(params, 'protocolVersion');
   const offered = sessionVersionsOf(settings);
   const protocolVersion = offered.find((version) => version === requested) ?? offered[0];
@@ -30,18 +34,28 @@ export function negotiate(params: JsonObject, principal: string, settings: Setti
   if (JSON.stringify(session).length > LIMITS.handshakeBytes) {
     throw invalidParams(
       `clientInfo and capabilities are past the limit of ${LIMITS.handshakeBytes} bytes`,
-      400,
+      'malformed',
     );
   }
   return session;
 }
 
-export function welcome({ protocolVersion }: McpSessionRecord, settings: Settings): string {
-  const serverInfo = serverInfoOf(settings, revisionOf(protocolVersion));
-  return membersOf({
-    protocolVersion,
-    capabilities: SERVER_CAPABILITIES,
-    serverInfo,
-    instructions: settings.instructions,
-  });
+export function initializeMethod(settings: Settings, sessions: Sessions, extensions: Extensions): Method {
+  return (request) => {
+    const { params, exchange } = request;
+    const isKept = settings.sessions || !!exchange.link;
+    const session = negotiate(params, isKept ? request.server.principalOf(exchange) : '', settings);
+    const { protocolVersion } = session;
+    request.revision = revisionOf(protocolVersion);
+    return after(isKept ? sessions.start(session, exchange) : undefined, () => {
+      if (isKept) request.sessionId = session.id;
+      const serverInfo = serverInfoOf(settings, request.revision);
+      return {
+        protocolVersion,
+        capabilities: capabilitiesOf(extensions, 'session'),
+        serverInfo,
+        instructions: settings.instructions,
+      };
+    });
+  };
 }

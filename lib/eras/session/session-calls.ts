@@ -1,4 +1,4 @@
-import type { Call } from '../../context/call.js';
+import type { ClientRequest } from '../../core/client-request.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { McpBusySessions } from '../../store/store.contract.js';
@@ -9,10 +9,10 @@ interface CancelOrder {
   readonly requestId: string;
 }
 
-/** The calls that sessions have running in this process. */
+/** The requests that sessions have running in this process. */
 export class SessionCalls implements McpBusySessions {
   /** Not by request id: some clients use one id for all their requests. */
-  private readonly bySession = new Map<string, ActiveSet<{ requestId: string; call: Call }>>();
+  private readonly bySession = new Map<string, ActiveSet<ClientRequest>>();
   private readonly cancelled: BusEvent<CancelOrder>;
 
   constructor(bus: Bus) {
@@ -29,10 +29,10 @@ export class SessionCalls implements McpBusySessions {
     return this.bySession.keys();
   }
 
-  track(sessionId: string, requestId: string, call: Call): () => void {
+  add(sessionId: string, request: ClientRequest): () => void {
     let calls = this.bySession.get(sessionId);
     if (!calls) this.bySession.set(sessionId, (calls = new ActiveSet()));
-    return calls.add({ requestId, call });
+    return calls.add(request);
   }
 
   async cancel(order: CancelOrder): Promise<void> {
@@ -40,13 +40,13 @@ export class SessionCalls implements McpBusySessions {
   }
 
   abortAll(sessionId: string, reason: Error): void {
-    for (const { call } of this.bySession.get(sessionId)?.values() ?? []) call.abort(reason);
+    for (const request of this.bySession.get(sessionId)?.values() ?? []) request.cancel(reason);
   }
 
   private cancelHere({ sessionId, requestId }: CancelOrder): boolean {
     const running = this.bySession.get(sessionId)?.values() ?? [];
-    const named = running.filter((entry) => entry.requestId === requestId);
-    for (const { call } of named) call.abort(new CallCancelledException('The client cancelled the call'));
+    const named = running.filter(({ id }) => id === requestId);
+    for (const request of named) request.cancel(new CallCancelledException('The client cancelled the call'));
     return named.length > 0;
   }
 }

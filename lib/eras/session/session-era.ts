@@ -1,65 +1,58 @@
-import type { Call } from '../../context/call.js';
-import type { Client } from '../../context/exchange.js';
+import type { Exchange } from '../../context/exchange.js';
 import type { Access } from '../../core/access.js';
-import {
-  ACCEPTED,
-  type ClientRequest,
-  type Delivery,
-  type Era,
-  metaOf,
-  NO_REPLY,
-  type Observer,
-  readClientInfo,
-  type Reply,
-} from '../../core/client-request.js';
-import type { Definition } from '../../core/definition.js';
-import type { Method } from '../../core/methods/methods.js';
-import { errorReply } from '../../core/reply.js';
+import { type AskingStrategy, ClientRequest, metaOf, readClientInfo } from '../../core/client-request.js';
+import type { Codec, Method } from '../../core/dispatcher.js';
+import { ACCEPTED, NO_REPLY, type Reply } from '../../core/reply.js';
 import { LiveConversation } from '../../interactions/live.conversation.js';
 import type { Settings } from '../../options/settings.js';
+import { resultMessage } from '../../protocol/encoding.js';
+import { McpErrorCode } from '../../protocol/exceptions.js';
 import {
   identifierText,
   type Incoming,
   type IncomingNotification,
   type IncomingRequest,
   type IncomingResponse,
-  joinMembers,
-  resultMessage,
 } from '../../protocol/messages.js';
 import {
   batchesRefused,
   invalidRequest,
   methodNotFound,
   MissingCapabilityError,
+  ProtocolError,
 } from '../../protocol/protocol-errors.js';
-import { META, type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
-import type { MethodResult } from '../../protocol/wire-types.js';
+import { META, type ProtocolVersion, revisionOf, REVISIONS } from '../../protocol/revisions.js';
+import type { McpResult } from '../../protocol/wire-types.js';
 import { toolError } from '../../results/tool-results.js';
 import type { McpServerStore, McpSessionRecord } from '../../store/store.contract.js';
-import { isJsonObject, membersOf } from '../../utils/json.js';
-import { after, type MaybePromise, settle } from '../../utils/maybe-promise.js';
+import { isJsonObject } from '../../utils/json.js';
+import { after, type MaybePromise } from '../../utils/maybe-promise.js';
+import type { MethodTable } from '../method-table.js';
 import { unsupportedVersion } from '../server-identity.js';
-import type { Work } from '../stateless/stateless-asking.js';
 import { AnswerRetries } from './answer-retries.js';
 import type { SessionAnswerRouter } from './answer-router.js';
-import { negotiate, sessionVersionsOf, welcome } from './handshake.js';
+import { sessionVersionsOf } from './handshake.js';
 import type { Sessions } from './sessions.js';
 
 /** A throwaway session has no id. */
 type Session = Omit<McpSessionRecord, 'id' | 'principal'> & { readonly id?: string };
+
+/** The messages of a batch share a session, which is looked up once. */
+type SessionExchange = Exchange & { readonly batchSession?: Session };
 
 /** What the specification says to assume of a request without a version header. */
 const HEADERLESS_VERSION = '2025-03-26';
 const LONGEST_SESSION_ID = 128;
 
 /** 2024-11-05 to 2025-11-25: finds the session of each message, and speaks its revision. */
-export class SessionEra implements Era {
+export class SessionEra implements Codec {
   private readonly versions: readonly ProtocolVersion[];
   private readonly answers: AnswerRetries;
+  private readonly asking: AskingStrategy;
 
   constructor(
     private readonly settings: Settings,
-    readonly methods: ReadonlyMap<string, Method>,
+    readonly methods: MethodTable,
     private readonly store: McpServerStore,
     private readonly access: Access,
     private readonly sessions: Sessions,
@@ -67,78 +60,127 @@ export class SessionEra implements Era {
   ) {
     this.versions = sessionVersionsOf(settings);
     this.answers = new AnswerRetries(settings);
+    this.asking = {
+      execute: (execution) =>
+        after(execution.validate(), () =>
+          new LiveConversation(execution.call, settings, answerRouter).execute(execution.run),
+        ),
+    };
   }
 
   get issuesSessions(): boolean {
     return this.settings.sessions && this.versions.length > 0;
   }
 
-  handle(message: Incoming, delivery: Delivery): MaybePromise<Reply> {
-    if (message.type === 'request' && message.method === 'initialize')
-      return this.initialize(message, delivery);
-    if (delivery.endpoint?.isDeferred && this.issuesSessions && delivery.headers?.['mcp-session-id'])
-      return this.dispatch(message, delivery, undefined);
-    const serve = (): MaybePromise<Reply> =>
-      after(this.sessionOf(delivery, message), (session) => this.dispatch(message, delivery, session));
-    return message.type === 'response' ? this.answers.attempt(delivery.source, async () => serve()) : serve();
+  decode(message: IncomingRequest, exchange: SessionExchange): ClientRequest {
+    const named = REVISIONS.get(
+      exchange.headers?.['mcp-protocol-version'] ?? exchange.link?.session?.protocolVersion,
+    );
+    const description = {
+      revision: named ?? revisionOf(HEADERLESS_VERSION),
+      info: undefined,
+      capabilities: {},
+    };
+    return new ClientRequest(message, exchange, description, this.access, this.asking);
   }
 
-  async handleBatch(messages: Incoming[], delivery: Delivery, observe: Observer | undefined): Promise<Reply> {
-    if (messages.length === 0) throw invalidRequest('A batch must not be empty');
+  open(request: ClientRequest): MaybePromise<Method> {
+    const exchange: SessionExchange = request.exchange;
+    const isHandshake = request.method === 'initialize';
+    if (isHandshake && exchange.batchSession) throw invalidRequest('initialize must not be part of a batch');
+    request.isFollowUp = !!this.methods.ofExtension(request.method)?.options.isFollowUp;
+    // Nothing of a stored session is touched before guards have said who is calling.
+    const waits = exchange.endpoint?.isDeferred && this.namesSession(exchange);
+    request.identify = waits ? () => this.join(request) : undefined;
+    return after(waits || isHandshake ? undefined : this.join(request), () => {
+      const method = this.methods.get(request.method);
+      if (!method) throw methodNotFound(request.method);
+      return method;
+    });
+  }
 
-    const session = await this.sessionOf(delivery, messages[0]!);
-    if (!revisionOf(session.protocolVersion).batches) throw batchesRefused();
-    const replies = await Promise.all(
-      messages.map((message) => {
-        const serve = (): MaybePromise<Reply> => this.dispatch(message, delivery, session);
-        return observe && message.type === 'request' ? observe(message, delivery, serve) : serve();
-      }),
-    );
+  translateError({ method }: ClientRequest, error: unknown): McpResult {
+    if (!(error instanceof MissingCapabilityError)) throw error;
+    // These revisions have no code for it.
+    if (method === 'tools/call') return toolError(error.message);
+    throw new ProtocolError(McpErrorCode.InvalidRequest, error.message);
+  }
+
+  encode({ id, method, sessionId }: ClientRequest, result: McpResult): Reply {
+    return {
+      outcome: 'answered',
+      body: resultMessage(id, result),
+      issuedId: method === 'initialize' ? sessionId : undefined,
+    };
+  }
+
+  /** Takes a notification or an answer. */
+  accept(message: IncomingNotification | IncomingResponse, exchange: SessionExchange): Promise<Reply> {
+    const deliver = async (): Promise<Reply> => {
+      const { id: sessionId } = await this.sessionOf(exchange, message);
+      if (sessionId === undefined) return ACCEPTED;
+      exchange.endpoint?.markCounted();
+      if (message.type === 'response') await this.answerRouter.answer(sessionId, message);
+      else if (message.method === 'notifications/cancelled') {
+        const requestId = identifierText(message.params.requestId, 'requestId', exchange.source);
+        if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });
+      }
+      return ACCEPTED;
+    };
+    return message.type === 'response' ? this.answers.attempt(exchange.source, deliver) : deliver();
+  }
+
+  /** `serve` takes each message as if it had come alone. */
+  async serveBatch(
+    messages: Incoming[],
+    exchange: Exchange,
+    serve: (message: Incoming, exchange: Exchange) => MaybePromise<Reply>,
+  ): Promise<Reply> {
+    if (messages.length === 0) throw invalidRequest('A batch must not be empty');
+    const batchSession = await this.sessionOf(exchange, messages[0]!);
+    if (!revisionOf(batchSession.protocolVersion).batches) throw batchesRefused();
+    const shared: SessionExchange = { ...exchange, batchSession };
+    const replies = await Promise.all(messages.map(async (message) => serve(message, shared)));
     const answered = replies.filter((reply) => reply.body !== undefined);
     if (answered.length === 0) return replies.includes(NO_REPLY) ? NO_REPLY : ACCEPTED;
     // A status such as 401 makes the client send the whole batch again, which is safe only if none of it ran.
-    const shared = answered.every(({ status }) => status === answered[0]!.status) ? answered[0]! : NO_REPLY;
-    return { ...shared, body: `[${answered.map(({ body }) => body).join(',')}]` };
+    const common = answered.every(({ outcome }) => outcome === answered[0]!.outcome)
+      ? answered[0]!
+      : NO_REPLY;
+    return { ...common, body: `[${answered.map(({ body }) => body).join(',')}]` };
   }
 
-  async listen(delivery: Delivery, onOpen: () => void): Promise<Reply> {
-    await this.sessions.listen((await this.storedSession(delivery)).id, delivery, onOpen);
+  async listen(exchange: Exchange, onOpen: () => void): Promise<Reply> {
+    await this.sessions.listen((await this.storedSession(exchange)).id, exchange, onOpen);
     return NO_REPLY;
   }
 
-  async end(delivery: Delivery): Promise<void> {
-    await this.sessions.end((await this.storedSession(delivery)).id);
+  async end(exchange: Exchange): Promise<Reply> {
+    await this.sessions.end((await this.storedSession(exchange)).id);
+    return { outcome: 'ended' };
   }
 
-  track({ sessionId, id }: ClientRequest, call: Call): (() => void) | undefined {
-    return sessionId === undefined ? undefined : this.sessions.calls.track(sessionId, id, call);
+  /** Gives the request what its session knows of the client, and lets the client cancel it. */
+  private join(request: ClientRequest): MaybePromise<void> {
+    return after(this.sessionOf(request.exchange, request), (session) => {
+      request.revision = revisionOf(session.protocolVersion);
+      request.info = session.clientInfo;
+      request.capabilities = session.capabilities;
+      request.logLevel = session.logLevel ?? 'info';
+      request.sessionId = session.id;
+      if (session.id !== undefined) request.release ??= this.sessions.calls.add(session.id, request);
+    });
   }
 
-  execute(
-    _request: ClientRequest,
-    call: Call,
-    _definition: Definition,
-    work: Work,
-  ): MaybePromise<MethodResult> {
-    return after(work.validate(), () =>
-      new LiveConversation(call, this.settings, this.answerRouter).execute(work.run),
-    );
+  private namesSession({ headers }: Exchange): boolean {
+    return this.issuesSessions && !!headers?.['mcp-session-id'];
   }
 
-  private initialize({ id, params }: IncomingRequest, delivery: Delivery): MaybePromise<Reply> {
-    const isKept = this.settings.sessions || !!delivery.link;
-    const session = negotiate(params, isKept ? this.access.principalOf(delivery) : '', this.settings);
-    return after(isKept ? this.sessions.start(session, delivery) : undefined, () => ({
-      status: 200,
-      body: resultMessage(id, welcome(session, this.settings)),
-      sessionId: isKept ? session.id : undefined,
-    }));
-  }
-
-  private sessionOf(delivery: Delivery, message: Incoming): MaybePromise<Session> {
-    const { link, headers } = delivery;
-    if (link?.session) return link.session;
-    if (this.issuesSessions && headers?.['mcp-session-id']) return this.storedSession(delivery);
+  private sessionOf(exchange: SessionExchange, message: Incoming | ClientRequest): MaybePromise<Session> {
+    const { link, headers, batchSession } = exchange;
+    const known = batchSession ?? link?.session;
+    if (known) return known;
+    if (this.namesSession(exchange)) return this.storedSession(exchange);
     const requested = String(
       headers?.['mcp-protocol-version'] ??
         (this.versions.includes(HEADERLESS_VERSION)
@@ -147,12 +189,11 @@ export class SessionEra implements Era {
     );
     const protocolVersion = this.versions.find((version) => version === requested);
     if (!protocolVersion) throw unsupportedVersion(requested, this.settings);
-    const isEarlyPing = link && message.type === 'request' && message.method === 'ping';
-    if (this.settings.sessions && !this.settings.autoInit && !isEarlyPing) {
+    const isEarlyPing = link && 'method' in message && message.method === 'ping';
+    if (this.settings.sessions && !this.settings.autoInit && !isEarlyPing)
       throw invalidRequest(
         link ? 'Send initialize first' : 'The Mcp-Session-Id header is missing: send initialize first',
       );
-    }
     const meta = 'params' in message ? metaOf(message.params) : {};
     const capabilities = meta[META.clientCapabilities];
     return {
@@ -162,107 +203,19 @@ export class SessionEra implements Era {
     };
   }
 
-  private storedSession(delivery: Delivery): MaybePromise<McpSessionRecord> {
-    const { 'mcp-session-id': given, 'mcp-protocol-version': version } = delivery.headers!;
+  private storedSession(exchange: Exchange): MaybePromise<McpSessionRecord> {
+    const { 'mcp-session-id': given, 'mcp-protocol-version': version } = exchange.headers!;
     if (version && !this.versions.includes(version as ProtocolVersion))
       throw unsupportedVersion(String(version), this.settings);
     const id = String(given);
     const found =
       id.length > LONGEST_SESSION_ID
         ? undefined
-        : this.store.touchSession(id, this.access.principalOf(delivery));
+        : this.store.touchSession(id, this.access.principalOf(exchange));
     return after(found, (session) => {
-      if (!session) throw invalidRequest('Session not found: send initialize to start a new one', 404);
+      if (!session)
+        throw invalidRequest('Session not found: send initialize to start a new one', 'not-found');
       return session;
     });
   }
-
-  /** Without a session, it is looked up once guards have identified the caller. */
-  private dispatch(message: Incoming, delivery: Delivery, session: Session | undefined): MaybePromise<Reply> {
-    if (message.type === 'malformed') return errorReply(message.id, message.error);
-    if (message.type !== 'request')
-      return session?.id === undefined ? ACCEPTED : this.accept(message, delivery, session.id);
-    return settle(
-      () => this.serve(message, delivery, session),
-      (result) => replyWith(message, result),
-      (error) => refuse(message, error),
-    );
-  }
-
-  private serve(
-    { id, method, params }: IncomingRequest,
-    exchange: Delivery,
-    session: Session | undefined,
-  ): MaybePromise<MethodResult> {
-    const serve = this.methods.get(method);
-    if (!serve)
-      throw method === 'initialize'
-        ? invalidRequest('initialize must not be part of a batch')
-        : methodNotFound(method);
-    const request: ClientRequest = {
-      era: this,
-      id,
-      method,
-      params,
-      exchange,
-      meta: metaOf(params),
-      isFollowUp: false,
-      ...clientOf(session ?? this.unopenedSession(exchange)),
-      openSession: session
-        ? undefined
-        : () => after(this.storedSession(exchange), (found) => void Object.assign(request, clientOf(found))),
-    };
-    return serve(request);
-  }
-
-  /** All that a request says of its session. */
-  private unopenedSession({ headers }: Delivery): Session {
-    const named = this.versions.find((version) => version === headers?.['mcp-protocol-version']);
-    return { protocolVersion: named ?? HEADERLESS_VERSION, capabilities: {} };
-  }
-
-  private async accept(
-    message: IncomingNotification | IncomingResponse,
-    { source, endpoint }: Delivery,
-    sessionId: string,
-  ): Promise<Reply> {
-    endpoint?.markCounted();
-    if (message.type === 'response') await this.answerRouter.answer(sessionId, message);
-    else if (message.method === 'notifications/cancelled') {
-      const requestId = identifierText(message.params.requestId, 'requestId', source);
-      if (requestId !== undefined) await this.sessions.calls.cancel({ sessionId, requestId });
-    }
-    return ACCEPTED;
-  }
-}
-
-function clientOf({
-  id,
-  protocolVersion,
-  clientInfo,
-  capabilities,
-  logLevel,
-}: Session): Omit<Client, 'exchange' | 'meta'> {
-  return {
-    revision: revisionOf(protocolVersion),
-    info: clientInfo,
-    capabilities,
-    sessionId: id,
-    logLevel: logLevel ?? 'info',
-  };
-}
-
-function replyWith({ id }: IncomingRequest, { members, meta }: MethodResult): Reply {
-  return {
-    status: 200,
-    body: resultMessage(id, meta ? joinMembers(members, membersOf({ _meta: meta })) : members),
-  };
-}
-
-function refuse(request: IncomingRequest, error: unknown): Reply {
-  if (!(error instanceof MissingCapabilityError)) return errorReply(request.id, error);
-  // These revisions have no code for it.
-  return request.method === 'tools/call'
-    ? replyWith(request, toolError(error.message))
-    : errorReply(request.id, invalidRequest(error.message, 200));
 }

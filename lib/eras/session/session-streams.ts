@@ -1,7 +1,8 @@
 import type { Exchange } from '../../context/exchange.js';
-import { type Subscriptions, LIST_NAMES, Listener, uriTopic } from '../../core/subscriptions.js';
-import { notificationMessage } from '../../protocol/messages.js';
+import { LIST_NAMES, Listener, type Subscriptions, uriTopic } from '../../core/subscriptions.js';
+import { notificationMessage } from '../../protocol/encoding.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
+import type { JsonObject } from '../../utils/json.js';
 
 interface SubscriptionChange {
   readonly sessionId: string;
@@ -40,8 +41,8 @@ export class SessionStreams {
   ): Promise<void> {
     const streams = this.bySession.get(sessionId) ?? [];
     const listener: Listener = new Listener(
-      (method, members) =>
-        streams.at(-1) === listener && exchange.channel.send(notificationMessage(method, members)),
+      (method, params) =>
+        streams.at(-1) === listener && exchange.channel.send(notificationMessage(method, params)),
     );
     const ended = this.subscriptions.hold(listener, exchange, LIST_NAMES);
     streams.push(listener);
@@ -65,8 +66,8 @@ export class SessionStreams {
     return (this.bySession.get(sessionId)?.at(-1)?.topics.size ?? 0) - LIST_NAMES.length;
   }
 
-  notify(sessionId: string, method: string, members: string): void {
-    this.bySession.get(sessionId)?.at(-1)?.deliver(method, members);
+  notify(sessionId: string, method: string, params: JsonObject): void {
+    this.bySession.get(sessionId)?.at(-1)?.deliver(method, params);
   }
 
   end(sessionId: string): void {

@@ -1,14 +1,15 @@
-import type { Delivery } from '../../core/client-request.js';
-import type { Subscriptions } from '../../core/subscriptions.js';
+import type { Exchange } from '../../context/exchange.js';
 import type { Settings } from '../../options/settings.js';
+import { McpUnavailableException } from '../../protocol/exceptions.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { invalidParams, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
+import { invalidParams, invalidRequest } from '../../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { McpServerStore, McpSessionRecord } from '../../store/store.contract.js';
 import type { MaybePromise } from '../../utils/maybe-promise.js';
+import type { SessionAnswerRouter } from './answer-router.js';
 import { SessionCalls } from './session-calls.js';
-import { SessionStreams } from './session-streams.js';
+import type { SessionStreams } from './session-streams.js';
 
 const BUSY_RENEWAL_PERIOD = 1000;
 const LONGEST_STREAM_RENEWAL_PERIOD = 60_000;
@@ -16,9 +17,7 @@ const LONGEST_STREAM_RENEWAL_PERIOD = 60_000;
 /** The life of sessions: in the store for HTTP, on the link for stdio. */
 export class Sessions {
   readonly calls: SessionCalls;
-  readonly streams: SessionStreams;
-  /** Told of a session that the store no longer has. */
-  onLost: (sessionId: string) => void = () => {};
+
   private readonly ended: BusEvent<{ sessionId: string; abortsCalls: boolean }>;
   private readonly linked = new Set<string>();
   private readonly timers: NodeJS.Timeout[];
@@ -27,13 +26,14 @@ export class Sessions {
     private readonly settings: Settings,
     private readonly store: McpServerStore,
     bus: Bus,
-    subscriptions: Subscriptions,
+    private readonly streams: SessionStreams,
+    private readonly answerRouter: SessionAnswerRouter,
   ) {
     this.calls = new SessionCalls(bus);
-    this.streams = new SessionStreams(subscriptions, bus);
+
     this.ended = bus.define('session-ended', ({ sessionId, abortsCalls }) => {
       this.streams.end(sessionId);
-      if (abortsCalls) this.calls.abortAll(sessionId, invalidRequest('The session has ended', 404));
+      if (abortsCalls) this.calls.abortAll(sessionId, invalidRequest('The session has ended', 'not-found'));
     });
     // A running call or an open stream keeps a session from being idle.
     const period = Math.min(
@@ -51,7 +51,7 @@ export class Sessions {
   }
 
   /** On a link it waits for nothing, so that no reply overtakes that to `initialize`. */
-  start(session: McpSessionRecord, { link }: Delivery): MaybePromise<void> {
+  start(session: McpSessionRecord, { link }: Exchange): MaybePromise<void> {
     if (!link) return this.create(session);
     if (link.session) this.streams.end(link.session.id);
     link.session = session;
@@ -69,20 +69,20 @@ export class Sessions {
   }
 
   /** Resolves when the stream ends. `onOpen` runs once it is ready for notifications. */
-  listen(sessionId: string, delivery: Delivery, onOpen: () => void): Promise<void> {
-    return this.streams.open(sessionId, delivery, async () => {
+  listen(sessionId: string, exchange: Exchange, onOpen: () => void): Promise<void> {
+    return this.streams.open(sessionId, exchange, async () => {
       for (const uri of await this.store.listSubscriptions(sessionId))
         this.streams.applyChange({ sessionId, uri, isOn: true });
       onOpen();
     });
   }
 
-  async setLogLevel(sessionId: string, level: McpLogLevel, { link }: Delivery): Promise<void> {
+  async setLogLevel(sessionId: string, level: McpLogLevel, { link }: Exchange): Promise<void> {
     if (link) link.session!.logLevel = level;
     else await this.store.setLogLevel(sessionId, level);
   }
 
-  async setSubscription(sessionId: string, uri: string, isOn: boolean, { link }: Delivery): Promise<void> {
+  async setSubscription(sessionId: string, uri: string, isOn: boolean, { link }: Exchange): Promise<void> {
     const limit = LIMITS.subscriptionsPerClient;
     if (
       isOn &&
@@ -104,7 +104,9 @@ export class Sessions {
   private async create(session: McpSessionRecord): Promise<void> {
     const { created, evicted } = await this.store.createSession(session, this.calls);
     if (!created)
-      throw unavailable(`All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`);
+      throw new McpUnavailableException(
+        `All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`,
+      );
     if (evicted !== undefined) await this.ended.broadcast({ sessionId: evicted, abortsCalls: false });
   }
 
@@ -115,7 +117,7 @@ export class Sessions {
       (gone) => {
         for (const id of gone) {
           this.streams.end(id);
-          this.onLost(id);
+          this.answerRouter.abandon(id);
         }
       },
       // The store is down, which requests report. The next period tries again.

@@ -1,28 +1,34 @@
 import { Call } from '../../context/call.js';
-import type { Client } from '../../context/exchange.js';
-import type { CallExecutor } from '../../core/call-executor.js';
-import { toWireError } from '../../core/reply.js';
-import type { Continuations, ContinuationTicket, Suspension } from '../../interactions/continuations.js';
+import type { ClientDescription } from '../../context/client.js';
+import { type CallExecutor, conclude } from '../../core/call-executor.js';
+import { ClientRequest } from '../../core/client-request.js';
+import { rejectionOf, toWireError } from '../../core/reply.js';
+import { type Continuations, type ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { CallCancelledException } from '../../protocol/exceptions.js';
 import type { WireError } from '../../protocol/messages.js';
-import { internalError, invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
+import {
+  internalError,
+  invalidParams,
+  ProtocolError,
+  type Rejection,
+} from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
-import type { MethodResult } from '../../protocol/wire-types.js';
-import { concludeFailure } from '../../results/error-results.js';
+import type { McpResult } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import { randomId } from '../../utils/digest.js';
 import type { JsonObject } from '../../utils/json.js';
+import { recover } from '../../utils/maybe-promise.js';
 
 const CHECK_PERIOD = 1000;
 const LONGEST_SILENCE = 10_000;
 
-type Outcome = MethodResult | Suspension;
+type Outcome = McpResult | Suspension;
 
 interface ForwardedRound {
   readonly id: string;
   readonly ticket: ContinuationTicket;
   readonly responses: JsonObject;
-  readonly client: Omit<Client, 'exchange' | 'revision'>;
+  readonly client: Omit<ClientDescription, 'revision'>;
   readonly version: ProtocolVersion;
   readonly source: string;
 }
@@ -31,8 +37,9 @@ interface ForwardedRound {
 interface Report {
   readonly id: string;
   readonly message?: string;
-  readonly outcome?: Outcome;
-  readonly error?: WireError & { status?: number };
+  readonly result?: McpResult;
+  readonly suspension?: Suspension;
+  readonly error?: WireError & { rejection?: Rejection };
 }
 
 const ownerLost = (): ProtocolError =>
@@ -52,7 +59,8 @@ export class ContinuationRelay {
     private readonly executor: CallExecutor,
   ) {
     this.forwarded = bus.define(
-      'round-forwarded',
+      // Instances that encode results in another way must not take these rounds.
+      'round-forwarded-v2',
       (round: ForwardedRound, sender) => void this.serve(round, sender),
     );
     this.reported = bus.define('round-reported', (report: Report) => this.awaited.get(report.id)?.(report));
@@ -73,19 +81,20 @@ export class ContinuationRelay {
 
   private async forward(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
     const id = randomId();
-    const { exchange, revision, info, capabilities, sessionId, logLevel, meta } = round.client;
+    const { exchange, revision, info, capabilities, sessionId, logLevel } = round.client;
     let watch: NodeJS.Timeout | undefined;
     try {
       return await new Promise((resolve, reject) => {
         let heardAt = Date.now();
         const requireOwner = (isListening: boolean): unknown => isListening || reject(ownerLost());
-        this.awaited.set(id, ({ message, outcome, error }) => {
+        this.awaited.set(id, ({ message, result, suspension, error }) => {
           heardAt = Date.now();
           if (message) exchange.channel.send(message);
-          if (outcome) resolve(outcome);
-          if (error) reject(new ProtocolError(error.code, error.message, error.status, error.data));
+          if (result) resolve(result);
+          if (suspension) resolve(new Suspension(suspension.requests, suspension.ticket));
+          if (error) reject(new ProtocolError(error.code, error.message, error.rejection, error.data));
         });
-        const client = { info, capabilities, sessionId, logLevel, meta };
+        const client = { info, capabilities, sessionId, logLevel };
         this.forwarded
           .sendTo(ticket.owner, {
             id,
@@ -115,14 +124,18 @@ export class ContinuationRelay {
   private async serve(forwarded: ForwardedRound, sender: string): Promise<void> {
     const { id } = forwarded;
     try {
-      await this.report(sender, {
-        id,
-        outcome: await this.runRound(forwarded, (message) => void this.report(sender, { id, message })),
-      });
+      const outcome = await this.runRound(forwarded, (message) => void this.report(sender, { id, message }));
+      await this.report(
+        sender,
+        outcome instanceof Suspension ? { id, suspension: outcome } : { id, result: outcome },
+      );
     } catch (error) {
       if (error instanceof CallCancelledException) return;
-      const status = error instanceof ProtocolError ? error.status : undefined;
-      await this.report(sender, { id, error: { ...toWireError(error, 'a forwarded round'), status } });
+
+      await this.report(sender, {
+        id,
+        error: { ...toWireError(error, 'a forwarded round'), rejection: rejectionOf(error) },
+      });
     } finally {
       this.served.delete(id);
     }
@@ -136,18 +149,28 @@ export class ContinuationRelay {
     // The request and its token stay those of the last round here, so that no credential crosses the store.
     const { request, auth } = earlier.exchange;
     const channel = { canStream: true, isClosed: false, send, onClose() {} };
-    const round = new Call(
-      { ...client, revision: revisionOf(version), exchange: { source, channel, request, auth } },
-      kind,
-      name,
-      args,
+    const message = JSON.parse(source) as { method: string; params: JsonObject };
+    const description = { ...client, revision: revisionOf(version) };
+    const { server, asking } = earlier as ClientRequest;
+    const later = new ClientRequest(
+      { ...message, type: 'request', id },
+      { source, channel, request, auth },
+      description,
+      server,
+      asking,
     );
+    const round = new Call(later, kind, name, args);
     this.served.set(id, round);
-    return this.executor.supervise<Outcome>(round, {
-      work: () => this.continuations.resume(ticket, round, responses),
-      conclude: (error) =>
-        concludeFailure(error, round, (JSON.parse(source) as { params: { uri?: string } }).params.uri),
-    });
+    return recover<Outcome>(
+      () =>
+        this.executor.supervise(
+          round,
+          () => this.continuations.resume(ticket, round, responses),
+          undefined,
+          true,
+        ),
+      (error) => conclude(error, round, message.params.uri as string | undefined),
+    );
   }
 
   /** A report that is lost ends the round by silence. */

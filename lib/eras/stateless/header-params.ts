@@ -15,7 +15,16 @@ const TOKEN = /^[!#$%&'*+.^_`|~\w-]+$/;
 const MIRRORED_TYPES: readonly unknown[] = ['string', 'integer', 'boolean'];
 const DATA_KEYWORDS: readonly string[] = ['default', 'const', 'enum', 'examples'];
 
-export function readHeaderParams(root: JsonSchema): HeaderParam[] {
+const known = new WeakMap<JsonSchema, HeaderParam[]>();
+
+/** Throws, at boot, every mistake in the schema's annotations. */
+export function headerParamsOf(schema: JsonSchema): HeaderParam[] {
+  let params = known.get(schema);
+  if (!params) known.set(schema, (params = readHeaderParams(schema)));
+  return params;
+}
+
+function readHeaderParams(root: JsonSchema): HeaderParam[] {
   const params: HeaderParam[] = [];
   const problems = new ProblemList();
 

@@ -9,16 +9,13 @@ const NAMED_BY = new Map([
   ['tools/call', 'name'],
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
-  ['tasks/get', 'taskId'],
-  ['tasks/update', 'taskId'],
-  ['tasks/cancel', 'taskId'],
 ]);
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const VISIBLE_ASCII = /^[\t\x20-\x7e]*$/;
 const DECIMAL = /^-?\d+(\.\d+)?$/;
 
 function mismatch(problem: string): ProtocolError {
-  return new ProtocolError(McpErrorCode.HeaderMismatch, `Header mismatch: ${problem}`, 400);
+  return new ProtocolError(McpErrorCode.HeaderMismatch, `Header mismatch: ${problem}`, 'malformed');
 }
 
 function decode(name: string, value: string): string {
@@ -47,11 +44,15 @@ export function requireHeader(
 }
 
 /** Gateways route and authorize by these headers, so they must say what the body says. */
-export function checkStandardHeaders(headers: IncomingHttpHeaders, method: string, params: JsonObject): void {
+export function checkStandardHeaders(
+  headers: IncomingHttpHeaders,
+  method: string,
+  params: JsonObject,
+  nameParam: string | undefined = NAMED_BY.get(method),
+): void {
   requireHeader('Mcp-Method', headers['mcp-method'], method);
-  const name = params[NAMED_BY.get(method) ?? ''];
-  if (typeof name === 'string' && NAMED_BY.has(method))
-    requireHeader('Mcp-Name', headers['mcp-name'], name, true);
+  const name = nameParam === undefined ? undefined : params[nameParam];
+  if (typeof name === 'string') requireHeader('Mcp-Name', headers['mcp-name'], name, true);
 }
 
 export function checkParamHeaders(

@@ -1,22 +1,21 @@
+import { hash } from 'node:crypto';
+import { Inject, Optional } from '@nestjs/common';
 import {
   type Attributes,
   context,
   type Histogram,
-  type Meter,
+  metrics,
+  type ObservableCallback,
   propagation,
   type Span,
   SpanKind,
   SpanStatusCode,
   trace,
-  type Tracer,
 } from '@opentelemetry/api';
-import { type Delivery, metaOf, type Reply } from '../../core/client-request.js';
-import type { IncomingRequest, WireError } from '../../protocol/messages.js';
-import { META, REVISIONS } from '../../protocol/revisions.js';
-import type { McpServer } from '../../server/mcp-server.js';
-import { digest } from '../../utils/digest.js';
-import type { JsonObject } from '../../utils/json.js';
-import type { MaybePromise } from '../../utils/maybe-promise.js';
+import type { McpHooks, McpIncomingRequest, McpServerHandle } from '../../core/extension-api.js';
+import { McpExtension } from '../../decorators/mcp-extension.decorator.js';
+import { CallCancelledException, McpErrorCode, McpException } from '../../protocol/exceptions.js';
+import type { McpResult } from '../../protocol/wire-types.js';
 
 /** The options of `McpOtelModule`. Both put what users send and get into your traces. */
 export interface McpOtelOptions {
@@ -26,114 +25,146 @@ export interface McpOtelOptions {
   recordResults?: boolean;
 }
 
-export const SERVER_ID = 'mcp.server.id';
+export const OTEL_OPTIONS: unique symbol = Symbol('McpOtelOptions');
+
+const SCOPE = 'nest-mcp-server';
+const SERVER_ID = 'mcp.server.id';
 const SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
-const MAY_HAVE_FAILED = /"isError":true|"error":\{"code":/;
 const NAMED_KINDS = new Map<string, 'tool' | 'prompt'>([
   ['tools/call', 'tool'],
   ['prompts/get', 'prompt'],
 ]);
+const GAUGES = [
+  ['session', 'sessions', 'Sessions in the store'],
+  ['stream', 'streams', 'Open notification streams in this process'],
+  ['continuation', 'continuations', 'Calls that are suspended in this process'],
+] as const;
 
-const textsOf = (meta: JsonObject): JsonObject =>
-  Object.fromEntries(Object.entries(meta).filter(([, value]) => typeof value === 'string'));
+/** A span and a duration for each request, by OpenTelemetry's conventions for MCP, and gauges of what each server holds. */
+@McpExtension()
+export class OtelExtension implements McpHooks {
+  private readonly servers = new Map<string, McpServerHandle>();
+  private readonly removals: (() => void)[] = [];
+  private duration: Histogram | undefined = undefined;
 
-/** A span and a duration for each request, by OpenTelemetry's conventions for MCP. */
-export class RequestTelemetry {
-  private readonly duration: Histogram;
+  constructor(@Optional() @Inject(OTEL_OPTIONS) private readonly options: McpOtelOptions = {}) {}
 
-  constructor(
-    private readonly server: McpServer,
-    private readonly tracer: Tracer,
-    meter: Meter,
-    private readonly options: McpOtelOptions,
-  ) {
-    this.duration = meter.createHistogram('mcp.server.operation.duration', {
+  onStart(server: McpServerHandle): void {
+    const meter = metrics.getMeter(SCOPE);
+    this.servers.set(server.id, server);
+    this.duration ??= meter.createHistogram('mcp.server.operation.duration', {
       description: 'The time from an MCP request to its reply',
       unit: 's',
       advice: { explicitBucketBoundaries: SECONDS },
     });
+    for (const [name, counted, description] of GAUGES) {
+      const gauge = meter.createObservableGauge(`mcp.server.${name}.count`, {
+        description,
+        unit: `{${name}}`,
+      });
+      // A store that is down leaves a gap in its own gauge only.
+      const read: ObservableCallback = (result) =>
+        server.count(counted).then(
+          (count) => result.observe(count, { [SERVER_ID]: server.id }),
+          () => {},
+        );
+      gauge.addCallback(read);
+      this.removals.push(() => gauge.removeCallback(read));
+    }
   }
 
-  async observe(
-    request: IncomingRequest,
-    delivery: Delivery,
-    serve: () => MaybePromise<Reply>,
-  ): Promise<Reply> {
+  onStop(): void {
+    for (const remove of this.removals.splice(0)) remove();
+  }
+
+  async onRequest(request: McpIncomingRequest, next: () => Promise<McpResult>): Promise<McpResult> {
     const startedAt = performance.now();
-    const { name, attributes } = this.describe(request, delivery);
+    const { name, attributes } = this.describe(request);
     const transportSpan = trace.getActiveSpan();
-    const parent = propagation.extract(context.active(), textsOf(metaOf(request.params)));
+    const carrier = Object.entries(request.connection.meta).filter(([, value]) => typeof value === 'string');
+    const parent = propagation.extract(context.active(), Object.fromEntries(carrier));
     const links =
       transportSpan && trace.getSpan(parent) !== transportSpan
         ? [{ context: transportSpan.spanContext() }]
         : [];
-    const span = this.tracer.startSpan(
-      name,
-      { kind: SpanKind.SERVER, attributes: { ...attributes, ...this.particulars(request, delivery) }, links },
-      parent,
-    );
-    const reply = await context.with(trace.setSpan(parent, span), serve);
-    const outcome = this.conclude(span, request, reply);
-    span.setAttributes(outcome).end();
-    this.duration.record((performance.now() - startedAt) / 1000, { ...attributes, ...outcome });
-    return reply;
+    const span = trace
+      .getTracer(SCOPE)
+      .startSpan(
+        name,
+        { kind: SpanKind.SERVER, attributes: { ...attributes, ...this.particulars(request) }, links },
+        parent,
+      );
+    let outcome: Attributes = {};
+    try {
+      const result = await context.with(trace.setSpan(parent, span), next);
+      outcome = this.describeResult(span, request, result);
+      return result;
+    } catch (error) {
+      outcome = this.describeError(span, error);
+      throw error;
+    } finally {
+      const { protocolVersion, sessionId } = request.connection;
+      outcome['mcp.protocol.version'] = protocolVersion;
+      // The id itself would let whoever reads traces use an anonymous caller's session.
+      span
+        .setAttributes({ ...outcome, 'mcp.session.id': sessionId && hash('sha256', sessionId, 'base64url') })
+        .end();
+      this.duration?.record((performance.now() - startedAt) / 1000, { ...attributes, ...outcome });
+    }
   }
 
   /** Only values that the server knows, so that no client can multiply the time series. */
-  private describe(
-    { method: asked, params }: IncomingRequest,
-    { headers, link }: Delivery,
-  ): { name: string; attributes: Attributes } {
-    const { server } = this;
-    const method = server.serves(asked) ? asked : '_OTHER';
+  private describe({ method: asked, params, connection }: McpIncomingRequest): {
+    name: string;
+    attributes: Attributes;
+  } {
+    const server = this.servers.get(connection.serverId);
+    const method = server?.serves(asked) ? asked : '_OTHER';
     const kind = NAMED_KINDS.get(method);
     const target =
-      kind && typeof params.name === 'string' ? server.catalog.get(kind, params.name)?.info.name : undefined;
-    const version = REVISIONS.get(
-      metaOf(params)[META.protocolVersion] ??
-        headers?.['mcp-protocol-version'] ??
-        link?.session?.protocolVersion,
-    )?.version;
+      kind && typeof params.name === 'string' ? server!.getDefinition(kind, params.name)?.name : undefined;
     return {
       name: target ? `${method} ${target}` : method,
       attributes: {
-        [SERVER_ID]: server.settings.serverId,
+        [SERVER_ID]: connection.serverId,
         'mcp.method.name': method,
-        'network.transport': link ? 'pipe' : 'tcp',
-        ...(!link && { 'network.protocol.name': 'http' }),
-        ...(version && { 'mcp.protocol.version': version }),
+        'network.transport': connection.isHttp ? 'tcp' : 'pipe',
+        ...(connection.isHttp && { 'network.protocol.name': 'http' }),
         ...(target && { [`gen_ai.${kind}.name`]: target }),
         ...(kind === 'tool' && { 'gen_ai.operation.name': 'execute_tool' }),
       },
     };
   }
 
-  private particulars({ id, method, params }: IncomingRequest, { headers, link }: Delivery): Attributes {
-    const sessionId = link?.session?.id ?? headers?.['mcp-session-id'];
+  private particulars({ id, method, params }: McpIncomingRequest): Attributes {
     const { recordArguments } = this.options;
     return {
-      'jsonrpc.request.id': id.startsWith('"') ? (JSON.parse(id) as string) : id,
-      // The id itself would let whoever reads traces use an anonymous caller's session.
-      'mcp.session.id': sessionId && digest(String(sessionId)),
+      'jsonrpc.request.id': id,
       'mcp.resource.uri': recordArguments && typeof params.uri === 'string' ? params.uri : undefined,
       'gen_ai.tool.call.arguments':
         recordArguments && method === 'tools/call' ? JSON.stringify(params.arguments) : undefined,
     };
   }
 
-  private conclude(span: Span, { method }: IncomingRequest, { body = '' }: Reply): Attributes {
-    const { recordResults } = this.options;
-    if (!body || !(recordResults || MAY_HAVE_FAILED.test(body))) return {};
-    const { result, error } = JSON.parse(body) as { result?: JsonObject; error?: WireError };
-    if (recordResults && method === 'tools/call' && result?.content)
+  private describeResult(span: Span, { method }: McpIncomingRequest, result: McpResult): Attributes {
+    if (this.options.recordResults && method === 'tools/call' && result.content)
       span.setAttribute(
         'gen_ai.tool.call.result',
         JSON.stringify(result.structuredContent ?? result.content),
       );
-    if (!error && result?.isError !== true) return {};
-    span.setStatus({ code: SpanStatusCode.ERROR, message: recordResults ? error?.message : undefined });
-    return error
-      ? { 'error.type': String(error.code), 'rpc.response.status_code': String(error.code) }
-      : { 'error.type': 'tool_error' };
+    if (result.isError !== true) return {};
+    span.setStatus({ code: SpanStatusCode.ERROR });
+    return { 'error.type': 'tool_error' };
+  }
+
+  private describeError(span: Span, error: unknown): Attributes {
+    if (error instanceof CallCancelledException) return {};
+    const known = error instanceof McpException ? error : undefined;
+    const code = String(known?.code ?? McpErrorCode.InternalError);
+    span.setStatus({
+      code: SpanStatusCode.ERROR,
+      message: this.options.recordResults ? known?.message : undefined,
+    });
+    return { 'error.type': code, 'rpc.response.status_code': code };
   }
 }

@@ -1,18 +1,23 @@
-import { LIMITS } from '../../protocol/limits.js';
-import { internalError } from '../../protocol/protocol-errors.js';
+import { LRUCache } from 'lru-cache';
+import { McpErrorCode, McpException } from '../../protocol/exceptions.js';
 import type {
-  McpTaskRecord,
   McpTaskBackend,
   McpTaskHandlers,
   McpTaskJob,
+  McpTaskRecord,
 } from '../../store/task-runner.contract.js';
-import { ExpiringMap } from '../../utils/expiring-map.js';
 
 const SWEEP_PERIOD = 5000;
+const MOST_BYTES = 256 * 1024 * 1024;
 
 /** The default runner: tasks start at once, in this process, and end with it. */
 export class MemoryTaskBackend implements McpTaskBackend {
-  private readonly tasks = new ExpiringMap<{ payload: string; state: McpTaskRecord }>(SWEEP_PERIOD);
+  private readonly tasks = new LRUCache<string, { payload: string; state: McpTaskRecord }>({
+    maxSize: Number.MAX_SAFE_INTEGER,
+    ttl: SWEEP_PERIOD,
+    ttlResolution: 0,
+  });
+  private readonly sweeper = setInterval(() => this.tasks.purgeStale(), SWEEP_PERIOD).unref();
   private handlers: McpTaskHandlers | undefined;
 
   async start(handlers: McpTaskHandlers): Promise<void> {
@@ -23,9 +28,10 @@ export class MemoryTaskBackend implements McpTaskBackend {
     const isFull = (): boolean => cap > 0 && this.tasks.size >= cap;
     if (isFull()) this.tasks.purgeStale();
     if (isFull()) return false;
-    if (this.tasks.calculatedSize + payload.length > LIMITS.taskBytesInProcess)
-      throw internalError(
-        `The tasks in this process hold the limit of ${LIMITS.taskBytesInProcess} bytes. Try again later.`,
+    if (this.tasks.calculatedSize + payload.length > MOST_BYTES)
+      throw new McpException(
+        McpErrorCode.InternalError,
+        `The tasks in this process hold the limit of ${MOST_BYTES} bytes. Try again later.`,
       );
     this.keep(taskId, payload, state);
     return true;
@@ -56,7 +62,8 @@ export class MemoryTaskBackend implements McpTaskBackend {
   }
 
   async close(): Promise<void> {
-    this.tasks.close();
+    clearInterval(this.sweeper);
+    this.tasks.clear();
   }
 
   private keep(taskId: string, payload: string, state: McpTaskRecord): void {

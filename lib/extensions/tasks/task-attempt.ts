@@ -1,8 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Call } from '../../context/call.js';
-import { CallCancelledException } from '../../protocol/exceptions.js';
-import { isOutage } from '../../protocol/protocol-errors.js';
-import { randomId } from '../../utils/digest.js';
+import { CallCancelledException, McpUnavailableException } from '../../protocol/exceptions.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import type { TaskState } from './task-state.js';
 
@@ -11,8 +9,9 @@ const PROGRESS_PERIOD = 100;
 
 /** One worker's hold on a task. Once the task is cancelled or another worker has it, nothing more is written. */
 export class TaskAttempt {
-  readonly id: string = randomId();
-  call: Call | undefined = undefined;
+  readonly id: string = randomUUID();
+  /** Set once the method runs. */
+  controller: AbortController | undefined = undefined;
   private statusMessage: string | undefined = undefined;
   private isReporting = false;
 
@@ -28,7 +27,7 @@ export class TaskAttempt {
       try {
         return await access();
       } catch (error) {
-        if (!isOutage(error) || this.isClosed()) throw error;
+        if (!(error instanceof McpUnavailableException) || this.isClosed()) throw error;
       }
     }
   }
@@ -38,7 +37,7 @@ export class TaskAttempt {
     const task = await this.persist(() =>
       this.records.update(this.taskId, (current) => (isHeld(current) ? transition(current) : undefined)),
     );
-    if (!isHeld(task)) this.call?.abort(new CallCancelledException('The task was cancelled'));
+    if (!isHeld(task)) this.controller?.abort(new CallCancelledException('The task was cancelled'));
   }
 
   /** Notices a cancellation, answers a challenge, and keeps a running task from expiring within `margin` ms. */

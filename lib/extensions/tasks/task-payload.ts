@@ -1,10 +1,10 @@
-import { type Client, NO_CHANNEL, standInRequest } from '../../context/exchange.js';
-import { CREDENTIAL_HEADER } from '../../core/access.js';
-import { type ClientRequest, pristineArguments } from '../../core/client-request.js';
+import type { McpConnection } from '../../context/mcp-connection.js';
+import type { McpStoredCall } from '../../core/extension-api.js';
 import type { McpRequest } from '../../options/module-options.js';
-import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
-import type { JsonObject } from '../../utils/json.js';
 import { TASK_FORMAT } from './task-state.js';
+
+export const CREDENTIAL_HEADER: RegExp =
+  /auth|cookie|token|key|secret|passw|jwt|credential|signature|assertion|session/;
 
 /** Anything shorter is no credential, and may well be part of a name. */
 const SHORTEST_TOKEN = 8;
@@ -13,30 +13,24 @@ const CREDENTIAL_FIELD = /(token|secret|passw(or)?d(_?hash)?|jwt|api_?key)$/i;
 const IDENTIFYING_FIELD = /^(id|sub|subject)$|Id$|_id$/;
 
 /** What never changes about a task, in format 1. */
-export interface TaskPayload {
+export interface TaskPayload extends Omit<McpStoredCall, 'name'> {
   readonly v: typeof TASK_FORMAT;
-  readonly arguments: unknown;
-  readonly version: ProtocolVersion;
-  readonly client: Pick<Client, 'info' | 'capabilities' | 'meta'>;
   readonly identity: Partial<McpRequest>;
 }
 
-export function writePayload(request: ClientRequest): string {
-  const { exchange, revision, info, capabilities, meta } = request;
-  const { user, headers: all, ip } = exchange.request as McpRequest & { ip?: string };
+export function writePayload(call: McpStoredCall, { request, auth }: McpConnection): string {
+  const { info, capabilities, meta } = call.client;
+  const { user, headers: all, ip } = request as McpRequest & { ip?: string };
   const plain = Object.entries(all).filter(([name]) => !CREDENTIAL_HEADER.test(name));
   const tokens = Object.entries(all).flatMap(([name, value]) =>
     CREDENTIAL_HEADER.test(name) ? tokensIn(name, String(value)) : [],
   );
   const payload: TaskPayload = {
     v: TASK_FORMAT,
-    arguments: pristineArguments(request),
-    version: revision.version,
+    arguments: call.arguments,
+    version: call.version,
     client: { info, capabilities, meta: withoutCredentials(meta, tokens) },
-    identity: withoutCredentials(
-      { user, auth: exchange.auth, headers: Object.fromEntries(plain), ip },
-      tokens,
-    ),
+    identity: withoutCredentials({ user, auth, headers: Object.fromEntries(plain), ip }, tokens),
   };
   return JSON.stringify(payload);
 }
@@ -57,7 +51,10 @@ function tokensIn(header: string, value: string): string[] {
 }
 
 /** Guards often keep a token on the user, under any name. What `@Exclude()` hides from results is kept. */
-function withoutCredentials(value: JsonObject, tokens: readonly string[]): JsonObject {
+function withoutCredentials(
+  value: Record<string, unknown>,
+  tokens: readonly string[],
+): Record<string, unknown> {
   const json = JSON.stringify(value, (key, child: unknown) => {
     if (typeof child !== 'string') return typeof child === 'bigint' ? child.toString() : child;
     const isCredential =
@@ -65,16 +62,23 @@ function withoutCredentials(value: JsonObject, tokens: readonly string[]): JsonO
       (!IDENTIFYING_FIELD.test(key) && tokens.some((token) => child.includes(token)));
     return isCredential ? undefined : child;
   });
-  return JSON.parse(json) as JsonObject;
+  return JSON.parse(json) as Record<string, unknown>;
 }
 
-/** The client as a worker sees it: nothing can be sent to it. */
-export function clientOf({ version, client, identity }: TaskPayload): Client {
-  return {
-    ...client,
-    revision: revisionOf(version),
-    sessionId: undefined,
-    logLevel: undefined,
-    exchange: { source: '', channel: NO_CHANNEL, request: standInRequest(identity), auth: identity.auth },
+/** Enough of a request that code written for HTTP finds nothing, rather than crashes. */
+export function requestOf({ identity }: TaskPayload): McpRequest {
+  const headers = { ...identity.headers };
+  const get = (name: string): unknown => headers[name.toLowerCase()];
+  const standIn = {
+    method: 'POST',
+    url: '/',
+    query: {},
+    params: {},
+    body: {},
+    cookies: {},
+    socket: {},
+    get,
+    header: get,
   };
+  return { ...standIn, ...identity, headers };
 }

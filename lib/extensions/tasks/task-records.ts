@@ -1,11 +1,13 @@
-import type { Memory } from '../../interactions/base.conversation.js';
-import type { Settings } from '../../options/settings.js';
-import { internalError, unavailable } from '../../protocol/protocol-errors.js';
-import type { McpTaskRecord, McpTaskBackend } from '../../store/task-runner.contract.js';
-import { randomId } from '../../utils/digest.js';
-import { logFailure } from '../../utils/logging.js';
+import { randomUUID } from 'node:crypto';
+import { Logger } from '@nestjs/common';
+import type { McpCallState } from '../../core/extension-api.js';
+import { McpErrorCode, McpException, McpUnavailableException } from '../../protocol/exceptions.js';
+import type { McpTaskBackend, McpTaskRecord } from '../../store/task-runner.contract.js';
+import type { TaskOptions } from './task-options.js';
 import type { TaskPayload } from './task-payload.js';
 import { awaitsWorker, TASK_FORMAT, type TaskOwner, type TaskState } from './task-state.js';
+
+const logger = new Logger('McpTasks');
 
 const REQUEUE_AFTER = 5000;
 
@@ -14,7 +16,7 @@ export type Transition = (task: TaskState) => TaskState | undefined;
 
 function open<Record>(json: string): Record {
   const record = JSON.parse(json) as Record & { v: number };
-  if (record.v !== TASK_FORMAT) throw unavailable('A newer release stored this task');
+  if (record.v !== TASK_FORMAT) throw new McpUnavailableException('A newer release stored this task');
   return record;
 }
 
@@ -27,16 +29,21 @@ const stored = (task: TaskState, revision: number): McpTaskRecord => ({
 /** Reads tasks and changes them, safely against other instances. A task that awaits a worker is queued. */
 export class TaskRecords {
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: TaskOptions,
     private readonly backend: McpTaskBackend,
   ) {}
 
-  async create(tool: string, owner: TaskOwner, payload: string, memory: Memory): Promise<TaskState> {
+  async create(
+    tool: string,
+    owner: TaskOwner,
+    payload: string,
+    { memory }: McpCallState,
+  ): Promise<TaskState> {
     const { taskTtl, maxTasks } = this.settings;
     const now = Date.now();
     const task: TaskState = {
       v: TASK_FORMAT,
-      taskId: randomId(),
+      taskId: randomUUID(),
       tool,
       ...owner,
       createdAt: now,
@@ -45,10 +52,13 @@ export class TaskRecords {
       status: 'working',
       run: 0,
       restarts: 0,
-      memory: { ...memory, callId: memory.callId ?? randomId() },
+      memory,
     };
     if (!(await this.backend.create(task.taskId, payload, stored(task, 0), maxTasks)))
-      throw internalError(`Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`);
+      throw new McpException(
+        McpErrorCode.InternalError,
+        `Too many tasks: the limit is ${maxTasks} (maxTasks). Try again later.`,
+      );
     await this.enqueue(task);
     return task;
   }
@@ -96,6 +106,6 @@ export class TaskRecords {
   private async enqueue(task: TaskState): Promise<void> {
     await this.backend
       .enqueue({ taskId: task.taskId, run: task.run })
-      .catch((error: unknown) => logFailure('A task was not queued', error));
+      .catch((error: unknown) => logger.error(`A task was not queued: ${String(error)}`));
   }
 }

@@ -1,11 +1,14 @@
-import type { Memory } from '../../interactions/base.conversation.js';
-import { type Asked, type Pause, remember } from '../../interactions/pause.js';
-import { joinMembers, type WireError } from '../../protocol/messages.js';
-import type { InputRequest, MethodResult } from '../../protocol/wire-types.js';
-import { getOwn, type JsonObject, membersOf } from '../../utils/json.js';
+import type { McpCallState } from '../../core/extension-api.js';
+import type { McpResult } from '../../protocol/wire-types.js';
 
 export const TASK_FORMAT = 1;
 const POLL_INTERVAL = 1000;
+
+export interface TaskError {
+  readonly code: number;
+  readonly message: string;
+  readonly data?: unknown;
+}
 
 export interface TaskOwner {
   /** A digest of the principal. */
@@ -15,7 +18,7 @@ export interface TaskOwner {
 }
 
 /** What changes about a task, in format 1. Times are milliseconds since the epoch. */
-export interface TaskState extends TaskOwner {
+export interface TaskState extends TaskOwner, McpCallState {
   readonly v: typeof TASK_FORMAT;
   readonly taskId: string;
   readonly tool: string;
@@ -31,12 +34,10 @@ export interface TaskState extends TaskOwner {
   /** Set by a worker that was handed the job again. The one that has it clears this, if it is alive. */
   readonly isChallenged?: boolean;
   readonly restarts: number;
-  readonly memory?: Memory;
-  readonly asked?: Asked;
-  readonly inputRequests?: Record<string, InputRequest>;
+
   /** JSON text. */
   readonly result?: string;
-  readonly error?: WireError;
+  readonly error?: TaskError;
 }
 
 const BETWEEN_RUNS = {
@@ -52,56 +53,38 @@ export const isOver = ({ status }: TaskState): boolean => status !== 'working' &
 
 export const awaitsWorker = ({ status, attempt }: TaskState): boolean => status === 'working' && !attempt;
 
-export function requeued(task: TaskState, memory: Memory | undefined): TaskState {
+export function requeued(task: TaskState, { memory }: McpCallState): TaskState {
   return { ...task, ...BETWEEN_RUNS, status: 'working', run: task.run + 1, memory };
 }
 
-export function completed(task: TaskState, { members, meta }: MethodResult): TaskState {
-  const result = `{${joinMembers(members, membersOf({ resultType: 'complete', _meta: meta }))}}`;
-  return { ...task, ...OVER, status: 'completed', result };
+export function completed(task: TaskState, result: McpResult): TaskState {
+  return {
+    ...task,
+    ...OVER,
+    status: 'completed',
+    result: JSON.stringify({ ...result, resultType: 'complete' }),
+  };
 }
 
-export function failed(task: TaskState, error: WireError): TaskState {
-  return { ...task, ...OVER, status: 'failed', statusMessage: error.message, error };
+export function failed(task: TaskState, { code, message, data }: TaskError): TaskState {
+  return { ...task, ...OVER, status: 'failed', statusMessage: message, error: { code, message, data } };
 }
 
 export function cancelled(task: TaskState): TaskState | undefined {
   return isOver(task) ? undefined : { ...task, ...OVER, status: 'cancelled' };
 }
 
-export function paused(task: TaskState, { requests, asked }: Pause, memory: Memory): TaskState {
-  if (Object.keys(requests).length === 0) return requeued(task, memory);
-  // A key is never used twice in a task, not even when its question is asked again.
-  const rekeyed = <Value>(byKey: Record<string, Value>): Record<string, Value> =>
-    Object.fromEntries(Object.entries(byKey).map(([key, value]) => [`${key}.${memory.round}`, value]));
-  return {
-    ...task,
-    ...BETWEEN_RUNS,
-    status: 'input_required',
-    memory,
-    asked: rekeyed(asked),
-    inputRequests: rekeyed(requests),
-  };
-}
-
-/** Takes the answers to open questions, and ignores the others. */
-export function answered(task: TaskState, responses: JsonObject): TaskState | undefined {
-  const { memory, asked, inputRequests } = task;
-  if (!memory || !asked || !inputRequests) return undefined;
-  const unanswered = <Value>(byKey: Record<string, Value>): Record<string, Value> =>
-    Object.fromEntries(Object.entries(byKey).filter(([key]) => getOwn(responses, key) == null));
-  const left = Object.keys(unanswered(asked)).length;
-  if (left === Object.keys(asked).length) return undefined;
-  remember(memory, asked, responses);
-  return left === 0
-    ? requeued(task, memory)
-    : { ...task, asked: unanswered(asked), inputRequests: unanswered(inputRequests) };
+/** Waits for the answers to the open questions, or for a worker if there are none. */
+export function paused(task: TaskState, state: McpCallState): TaskState {
+  return state.inputRequests
+    ? { ...task, ...BETWEEN_RUNS, status: 'input_required', ...state }
+    : requeued(task, state);
 }
 
 /** The task as clients see it. */
-export function describeTask(task: TaskState): string {
+export function describeTask(task: TaskState): McpResult {
   const { taskId, status, statusMessage, createdAt, inputRequests, error, result } = task;
-  const members = membersOf({
+  return {
     taskId,
     status,
     statusMessage,
@@ -111,6 +94,6 @@ export function describeTask(task: TaskState): string {
     pollIntervalMs: POLL_INTERVAL,
     inputRequests,
     error,
-  });
-  return result ? `${members},"result":${result}` : members;
+    result: result === undefined ? undefined : (JSON.parse(result) as unknown),
+  };
 }

@@ -1,52 +1,53 @@
-import type { Subscriptions, Listener } from '../../core/subscriptions.js';
+import type { McpSubscription } from '../../core/extension-api.js';
 import type { TaskRecords } from './task-records.js';
 import { describeTask, isOver } from './task-state.js';
 
-const NOTIFICATION = 'notifications/tasks';
 const SWEEP_PERIOD = 5000;
-
-export const taskTopic = (taskId: string): string => `task ${taskId}`;
 
 /** Tells this process's listeners how their tasks stand. A sweep makes up for a notice that an outage swallowed. */
 export class TaskWatchers {
-  /** What was last announced, by task. */
-  private readonly announced = new Map<string, string>();
+  /** By task: each listener, and what it was last told. */
+  private readonly watched = new Map<string, Map<McpSubscription, string>>();
   private readonly sweeper: NodeJS.Timeout;
 
-  constructor(
-    private readonly subscriptions: Subscriptions,
-    private readonly records: TaskRecords,
-  ) {
+  constructor(private readonly records: TaskRecords) {
     this.sweeper = setInterval(
-      () => this.announced.forEach((_stamp, taskId) => this.refresh(taskId)),
+      () => this.watched.forEach((_listeners, taskId) => this.refresh(taskId)),
       SWEEP_PERIOD,
     ).unref();
   }
 
-  /** The task may have ended before its client began to listen. */
-  greet(listener: Listener, taskId: string): void {
-    if (!this.announced.has(taskId)) this.announced.set(taskId, '');
-    this.refresh(taskId, listener);
+  add(subscription: McpSubscription): void {
+    const { key } = subscription;
+    const listeners = this.watched.get(key) ?? new Map<McpSubscription, string>();
+    this.watched.set(key, listeners.set(subscription, ''));
+    subscription.onClose(
+      () => listeners.delete(subscription) && listeners.size === 0 && this.watched.delete(key),
+    );
+    // The task may have ended before its client began to listen.
+    this.refresh(key);
   }
 
-  refresh(taskId: string, newcomer?: Listener): void {
-    if (!this.subscriptions.isWatched(taskTopic(taskId))) this.announced.delete(taskId);
+  refresh(taskId: string): void {
+    const isOpen = (told: string): boolean => told !== 'over';
     // The store reports its own outage, and the next sweep tries again.
-    else this.announce(taskId, newcomer).catch(() => {});
+    if ([...(this.watched.get(taskId)?.values() ?? [])].some(isOpen)) this.announce(taskId).catch(() => {});
   }
 
   close(): void {
     clearInterval(this.sweeper);
   }
 
-  private async announce(taskId: string, newcomer: Listener | undefined): Promise<void> {
+  private async announce(taskId: string): Promise<void> {
     const task = await this.records.read(taskId);
-    if (!task) return void this.announced.delete(taskId);
-    const members = describeTask(task);
-    const stamp = isOver(task) ? task.status : members;
-    if (this.announced.get(taskId) === stamp) newcomer?.deliver(NOTIFICATION, members);
-    else this.subscriptions.emit(taskTopic(taskId), NOTIFICATION, members);
-    this.announced.set(taskId, stamp);
-    await this.records.requeueIfStalled(task);
+    const description = task && describeTask(task);
+    const stamp = !task || isOver(task) ? 'over' : JSON.stringify(description);
+    const listeners = this.watched.get(taskId) ?? new Map<McpSubscription, string>();
+    for (const [subscription, told] of listeners) {
+      if (told === stamp || told === 'over') continue;
+      listeners.set(subscription, stamp);
+      if (description) subscription.notify('notifications/tasks', description);
+    }
+    if (task) await this.records.requeueIfStalled(task);
   }
 }

@@ -1,24 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { callFor, type CallExecutor, workOf } from '../../core/call-executor.js';
-import type { Catalog } from '../../core/catalog.js';
-import type { ToolDefinition } from '../../core/definition.js';
-import type { CallMethods } from '../../core/methods/call.methods.js';
-import { toWireError } from '../../core/reply.js';
-import type { Memory } from '../../interactions/base.conversation.js';
-import { Pause } from '../../interactions/pause.js';
-import { StoredConversation } from '../../interactions/stored.conversation.js';
-import type { Settings } from '../../options/settings.js';
-import { CallCancelledException, McpErrorCode } from '../../protocol/exceptions.js';
-import { internalError } from '../../protocol/protocol-errors.js';
-import type { MethodResult } from '../../protocol/wire-types.js';
-import { concludeFailure } from '../../results/error-results.js';
-import { encodeToolResult } from '../../results/tool-results.js';
+import { Logger } from '@nestjs/common';
+import type { McpServerHandle } from '../../core/extension-api.js';
+import { McpErrorCode, McpException } from '../../protocol/exceptions.js';
 import type { McpTaskJob } from '../../store/task-runner.contract.js';
-import { logFailure } from '../../utils/logging.js';
 import { TaskAttempt } from './task-attempt.js';
-import { clientOf, type TaskPayload } from './task-payload.js';
+import { mayRestart, type TaskOptions } from './task-options.js';
+import { requestOf, type TaskPayload } from './task-payload.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import { completed, failed, paused, requeued, type TaskState } from './task-state.js';
+
+const logger = new Logger('McpTasks');
 
 const CHECK_PERIOD = 2000;
 const CHALLENGE_PERIOD = 2 * CHECK_PERIOD;
@@ -30,14 +21,13 @@ const MOST_RESTARTS = 3;
 export class TaskWorker {
   /** By task. A job that comes again may meet the attempt that still has it. */
   private readonly attempts = new Map<string, Map<TaskAttempt, Promise<void>>>();
-  private shutdown: Error | undefined = undefined;
+  private readonly shutdown = new McpException(McpErrorCode.InternalError, 'The server is shutting down');
+  private isStopping = false;
   private isClosed = false;
 
   constructor(
-    private readonly settings: Settings,
-    private readonly catalog: Catalog,
-    private readonly calls: CallMethods,
-    private readonly runner: CallExecutor,
+    private readonly settings: TaskOptions,
+    private readonly server: McpServerHandle,
     private readonly records: TaskRecords,
   ) {}
 
@@ -47,7 +37,7 @@ export class TaskWorker {
     const timer = setInterval(() => attempt.check(taskTtl / 2), Math.min(CHECK_PERIOD, taskTtl / 4)).unref();
     const ofTask = this.attempts.get(job.taskId) ?? new Map<TaskAttempt, Promise<void>>();
     const done = this.run(job, attempt)
-      .catch((error: unknown) => logFailure('The outcome of a task was not stored', error))
+      .catch((error: unknown) => logger.error(`The outcome of a task was not stored: ${String(error)}`))
       .finally(() => {
         clearInterval(timer);
         ofTask.delete(attempt);
@@ -61,36 +51,41 @@ export class TaskWorker {
     for (const attempt of this.attempts.get(taskId)?.keys() ?? []) attempt.check();
   }
 
-  /** From now on, a task that has not begun goes back to the queue. */
-  stop(reason: Error): void {
-    this.shutdown = reason;
-  }
-
-  async close(): Promise<void> {
+  /** A task that has not begun goes back to the queue. Those that run get `timeout` to end. */
+  async drain(timeout: number): Promise<void> {
+    this.isStopping = true;
+    const running = [...this.attempts.values()].flatMap((ofTask) => [...ofTask]);
+    const timer = setTimeout(() => {
+      this.isClosed = true;
+      for (const [attempt] of running) attempt.controller?.abort(this.shutdown);
+    }, timeout);
+    await Promise.all(running.map(([, done]) => done));
+    clearTimeout(timer);
     this.isClosed = true;
-    await Promise.all([...this.attempts.values()].flatMap((ofTask) => [...ofTask.values()]));
   }
 
   private async run({ taskId, run }: McpTaskJob, attempt: TaskAttempt): Promise<void> {
     const payload = await attempt.persist(() => this.records.readPayload(taskId));
     const task = await this.obtain({ taskId, run }, attempt);
     if (!payload || !task) return;
-    const memory = task.memory!;
-    let conclusion: Transition = (held) => requeued(held, memory);
+    let conclusion: Transition = (held) => requeued(held, held);
     try {
-      if (!this.catalog.get('tool', task.tool) && Date.now() - task.createdAt < LONGEST_WAIT_FOR_TOOL)
+      if (
+        !this.server.getDefinition('tool', task.tool) &&
+        Date.now() - task.createdAt < LONGEST_WAIT_FOR_TOOL
+      )
         await sleep(CHECK_PERIOD);
-      else if (!this.shutdown) {
-        const outcome = await this.invoke(task.tool, payload, memory, attempt);
+      else if (!this.isStopping) {
+        const outcome = await this.invoke(task, payload, attempt);
         conclusion = (held) =>
-          outcome instanceof Pause ? paused(held, outcome, memory) : completed(held, outcome);
+          'state' in outcome ? paused(held, outcome.state) : completed(held, outcome.result);
       }
     } catch (error) {
-      if (error !== this.shutdown || !this.mayRestart(task)) {
-        const cause = error instanceof CallCancelledException ? internalError(error.message) : error;
-        const wireError = toWireError(cause, `task ${task.tool}`);
-        conclusion = (held) => failed(held, wireError);
-      }
+      const cause =
+        error instanceof McpException
+          ? error
+          : { code: McpErrorCode.InternalError, message: (error as Error).message };
+      if (error !== this.shutdown || !this.mayRestart(task)) conclusion = (held) => failed(held, cause);
     }
     await attempt.write(conclusion);
   }
@@ -111,7 +106,7 @@ export class TaskWorker {
       if (!task || !isOpen(task)) return undefined;
       if (task.attempt === attempt.id) return task;
       // A worker that is closing cannot stay to see how the other one ends.
-      if (hasWaited && this.isClosed) return undefined;
+      if (hasWaited && this.isStopping) return undefined;
       await sleep(CHALLENGE_PERIOD);
     }
   }
@@ -126,34 +121,22 @@ export class TaskWorker {
   }
 
   private mayRestart({ tool }: TaskState): boolean {
-    return this.catalog.get('tool', tool)?.isRepeatable ?? false;
+    const definition = this.server.getDefinition('tool', tool);
+    return !!definition && mayRestart(definition);
   }
 
-  private async invoke(
-    name: string,
+  private invoke(
+    task: TaskState,
     payload: TaskPayload,
-    memory: Memory,
     attempt: TaskAttempt,
-  ): Promise<MethodResult | Pause> {
-    const tool: ToolDefinition | undefined = this.catalog.get('tool', name);
-    if (!tool) throw internalError(`The worker has no tool named ${name}`);
-    const target = this.calls.toolTarget(tool, payload.arguments);
-    const call = callFor(clientOf(payload), target);
-    attempt.call = call;
-    call.onProgress = (done, total, message) =>
-      attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`)));
-    const checkpoint = (): Promise<void> =>
-      attempt.write((task) => ({ ...task, memory: { ...task.memory!, once: memory.once } }));
-    return this.runner.supervise<MethodResult | Pause>(call, {
-      timeout: tool.options.timeout,
-      work: async () => {
-        const work = workOf(await tool.invoker.open(call), target, (returned) =>
-          encodeToolResult(returned, tool.output, call.client.revision),
-        );
-        await work.validate();
-        return new StoredConversation(call, this.settings.maxRounds, memory, checkpoint).execute(work.run);
-      },
-      conclude: (error) => concludeFailure(error, call),
+  ): ReturnType<McpServerHandle['run']> {
+    return this.server.run({ ...payload, name: task.tool }, task, {
+      request: requestOf(payload),
+      auth: payload.identity.auth,
+      signal: (attempt.controller = new AbortController()).signal,
+      onProgress: (done, total, message) =>
+        attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`))),
+      onCheckpoint: ({ memory }) => attempt.write((held) => ({ ...held, memory })),
     });
   }
 }

@@ -1,5 +1,4 @@
-import type { TaskPlan } from '../../core/definition.js';
-import type { DefinitionOptions, ReadableOptions, ToolOptions } from '../../decorators/definition-options.js';
+import type { DefinitionOptions, ReadableOptions } from '../../decorators/definition-options.js';
 import { duration, integer, listOf, oneOf, optional, scope } from '../../options/option-readers.js';
 import type { Settings } from '../../options/settings.js';
 import { CLIENT_FEATURES } from '../../protocol/client-features.js';
@@ -33,21 +32,6 @@ export function checkOptions<Options extends DefinitionOptions>(
   if (options.scopes?.length && !settings.auth)
     problems.add('scopes need the auth option of McpModule, or no caller could have them');
   return { ...options, ...Object.fromEntries(checked) };
-}
-
-export function checkTask({ task, mrtrMode }: ToolOptions, settings: Settings): TaskPlan | undefined {
-  if (!task) return undefined;
-  const { mode, start = 'auto' } = typeof task === 'object' ? task : { mode: task };
-  if ((mrtrMode ?? settings.mrtrMode) === 'continuation')
-    throw new DefinitionError("a task is replayed after each answer, so give this tool mrtrMode: 'replay'");
-  if (settings.store?.isShared && !settings.tasks?.isShared)
-    throw new DefinitionError(
-      'with a shared store, other instances must see tasks too; set the tasks option to a BullMqTaskRunner',
-    );
-  return {
-    isRequired: oneOf('optional', 'required')(mode) === 'required',
-    isManual: oneOf('auto', 'manual')(start) === 'manual',
-  };
 }
 
 export function checkToolName(name: string): void {

@@ -1,10 +1,14 @@
+import { GUARDS_METADATA } from '@nestjs/common/constants.js';
 import type { Exclude } from 'class-transformer';
-import type { Definition } from '../../core/definition.js';
+import type { CompletionInput, Definition, MethodDefinition } from '../../core/definition.js';
 import type { Invoker } from '../../core/invoker.js';
 import { UriTemplate } from '../../core/uri-template/uri-template.js';
-import type { DefinitionOptions, ToolOptions } from '../../decorators/definition-options.js';
+import type {
+  DefinitionOptions,
+  McpMethodOptions,
+  ToolOptions,
+} from '../../decorators/definition-options.js';
 import type { Declaration } from '../../decorators/metadata.js';
-import { readHeaderParams } from '../../eras/stateless/header-params.js';
 import type { Settings } from '../../options/settings.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
@@ -18,15 +22,9 @@ import { MethodInvoker } from '../method-invoker.js';
 import { type BindingKit, bindParameters } from '../parameter-binding.js';
 import { type PlanOptions, planParameters } from '../parameter-plan.js';
 import type { Parameter } from '../parameter.js';
-import { checkOptions, checkTask, checkToolName, checkUri } from './definition-checks.js';
+import { checkOptions, checkToolName, checkUri } from './definition-checks.js';
 
 export type InvokerFactory = (options: PlanOptions) => Invoker;
-
-/** What a completion is given. */
-export interface CompletionInput {
-  readonly prefix: string;
-  readonly others: JsonObject;
-}
 
 const NO_ARGUMENTS = InputSchema.fromFields([]);
 
@@ -41,7 +39,7 @@ export class DefinitionCompiler {
   ) {}
 
   compile(
-    declaration: Exclude<Declaration, { kind: 'completion' }>,
+    declaration: Exclude<Declaration, { kind: 'completion' | 'method' }>,
     host: MethodHost,
     createInvoker: InvokerFactory = (options) =>
       new MethodInvoker(host, planParameters(host, this.kit, options), this.enhancers),
@@ -59,6 +57,7 @@ export class DefinitionCompiler {
       return {
         kind,
         key,
+        name,
         options,
         invoker,
         info: infoOf(kind, name, options, host),
@@ -72,12 +71,10 @@ export class DefinitionCompiler {
         const { inputSchema, outputSchema, annotations } = declaration.options;
         problems.attempt('', () => checkToolName(name));
         const planned = plan({ decorator: 'ToolArg', inputSchema });
-        const task = problems.attempt('task', () => checkTask(declaration.options, this.settings));
-        if (task?.isRequired) options.requires = [...(options.requires ?? []), 'tasks'];
+
         return finish(name, planned, {
-          task,
           output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
-          headerParams: planned && problems.attempt('', () => readHeaderParams(planned.input.jsonSchema)),
+
           isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),
         });
       }
@@ -112,6 +109,24 @@ export class DefinitionCompiler {
         return finish(uriTemplate, planned, { template, argumentNames, completers: new Map() });
       }
     }
+  }
+
+  compileMethod({ name, ...given }: McpMethodOptions & { name: string }, host: MethodHost): MethodDefinition {
+    const problems = new ProblemList();
+    const options = checkOptions(given, this.settings, problems);
+    const plan = problems.attempt('', () =>
+      planParameters(host, this.kit, { decorator: 'McpParams', inputSchema: options.inputSchema }),
+    );
+    if (
+      options.isFollowUp &&
+      [host.method, host.classRef].some((target) => Reflect.hasMetadata(GUARDS_METADATA, target))
+    )
+      problems.add(
+        'a follow-up runs without enhancers, so its guards would be skipped; remove them, or isFollowUp',
+      );
+    problems.throwIfAny();
+    const invoker = new MethodInvoker(host, plan!, this.enhancers, !options.isFollowUp);
+    return { kind: 'method', key: name, name, options, invoker, isRepeatable: false };
   }
 
   compileCompleter(host: MethodHost): Invoker {
@@ -153,6 +168,7 @@ function infoOf(
     annotations,
     scopes,
     meta,
+    options: options as JsonObject,
     classRef: host.classRef,
     handler: host.method,
   });

@@ -1,20 +1,33 @@
 import type { Catalog } from '../../core/catalog.js';
 import type { Definition } from '../../core/definition.js';
+import type { Extensions } from '../../core/extensions.js';
 import type { Invoker } from '../../core/invoker.js';
 import type { CompleteOptions, ToolOptions } from '../../decorators/definition-options.js';
+import { extensionOptionsOf } from '../../decorators/mcp-extension.decorator.js';
+import type { Settings } from '../../options/settings.js';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import { describeHost, type MethodHost } from '../method-host.js';
 import type { RouteTools } from '../routes/route-tools.js';
 import type { DefinitionCompiler } from './definition-compiler.js';
 
+/** The server that discovery fills. */
+export interface DefinitionHolder {
+  readonly settings: Settings;
+  readonly catalog: Catalog;
+  readonly extensions: Extensions;
+  add(definition: Definition): void;
+  serves(method: string): boolean;
+}
+
 /** Fills a catalog from the app's decorated methods. Any mistake stops the boot, with all the others listed. */
 export async function explore(
   hosts: readonly MethodHost[],
-  catalog: Catalog,
+  server: DefinitionHolder,
   compiler: DefinitionCompiler,
   routes: RouteTools,
 ): Promise<void> {
   const problems = new ProblemList();
+  const { catalog } = server;
   const invokers: Invoker[] = [];
   const completions: [MethodHost, CompleteOptions][] = [];
   const broken = new Set<unknown>();
@@ -39,6 +52,11 @@ export async function explore(
     }
     await compiler.enhancers.load(host);
     for (const declaration of declarations) {
+      if (declaration.kind === 'method') {
+        if (!extensionOptionsOf(host.classRef))
+          problems.add(`${describeHost(host)}: @McpMethod needs @McpExtension() on its class`);
+        continue;
+      }
       if (declaration.kind === 'completion') {
         completions.push([host, declaration.options]);
         continue;
@@ -55,7 +73,7 @@ export async function explore(
             : (declaration.options.name ?? host.methodName),
         );
       else invokers.push(definition.invoker);
-      if (definition) problems.attempt(describeHost(host), () => catalog.add(definition));
+      if (definition) problems.attempt(describeHost(host), () => server.add(definition));
     }
   }
   for (const [host, options] of completions) {
@@ -84,9 +102,7 @@ function attachCompleter(catalog: Catalog, options: CompleteOptions, completer: 
   }
   const twin = target.completers.get(argument);
   if (twin)
-    throw new DefinitionError(
-      `"${argument}" of "${key}" is already completed by ${describeHost(twin.host)}; remove one`,
-    );
+    throw new DefinitionError(`"${argument}" of "${key}" is already completed by ${twin.place}; remove one`);
   target.completers.set(argument, completer);
   return completer;
 }

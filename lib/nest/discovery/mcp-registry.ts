@@ -11,7 +11,6 @@ import { McpLog } from '../../context/mcp-log.js';
 import { Progress } from '../../context/progress.js';
 import { Roots } from '../../context/roots.js';
 import { Sampling } from '../../context/sampling.js';
-import type { Catalog } from '../../core/catalog.js';
 import type {
   PromptOptions,
   ResourceOptions,
@@ -34,6 +33,7 @@ import { argumentParameter } from '../parameter-plan.js';
 import type { Parameter } from '../parameter.js';
 import { ruleSelectionsOf } from '../validation-pipes.js';
 import type { DefinitionCompiler, InvokerFactory } from './definition-compiler.js';
+import type { DefinitionHolder } from './explorer.js';
 
 /** The framework types, for a handler that has no parameters to declare them in. */
 export interface McpHandlerContext {
@@ -82,13 +82,13 @@ const KINDS: readonly DefinitionKind[] = ['tool', 'prompt', 'resource', 'resourc
 
 /** Adds and removes definitions while the app runs, in this process. Listening clients are told. */
 export class McpRegistry {
-  readonly #catalog: Catalog;
+  readonly #server: DefinitionHolder;
   readonly #compiler: DefinitionCompiler;
   readonly #module: Module;
 
   /** @internal */
-  constructor(catalog: Catalog, compiler: DefinitionCompiler, module: Module) {
-    this.#catalog = catalog;
+  constructor(server: DefinitionHolder, compiler: DefinitionCompiler, module: Module) {
+    this.#server = server;
     this.#compiler = compiler;
     this.#module = module;
   }
@@ -127,31 +127,31 @@ export class McpRegistry {
 
   /** Returns whether there was one. Calls that are running finish. */
   removeTool(name: string): boolean {
-    return this.#catalog.remove('tool', name);
+    return this.#server.catalog.remove('tool', name);
   }
 
   /** Returns whether there was one. */
   removePrompt(name: string): boolean {
-    return this.#catalog.remove('prompt', name);
+    return this.#server.catalog.remove('prompt', name);
   }
 
   /** Returns whether there was one. */
   removeResource(uri: string): boolean {
-    return this.#catalog.remove('resource', normalizeUri(uri));
+    return this.#server.catalog.remove('resource', normalizeUri(uri));
   }
 
   /** Takes the template as it was written, and returns whether there was one. */
   removeResourceTemplate(uriTemplate: string): boolean {
-    return this.#catalog.remove('resourceTemplate', uriTemplate);
+    return this.#server.catalog.remove('resourceTemplate', uriTemplate);
   }
 
   /** What the server serves now, decorated methods included. */
   list(kind?: DefinitionKind): McpDefinition[] {
-    return (kind ? [kind] : KINDS).flatMap((each) => this.#catalog.list(each).map(({ info }) => info));
+    return (kind ? [kind] : KINDS).flatMap((each) => this.#server.catalog.list(each).map(({ info }) => info));
   }
 
   private add(
-    declaration: Exclude<Declaration, { kind: 'completion' }>,
+    declaration: Exclude<Declaration, { kind: 'completion' | 'method' }>,
     { name, inputSchema, decorators = [] }: RuntimeOptions<unknown>,
     handler: McpHandler<never>,
   ): void {
@@ -173,7 +173,7 @@ export class McpRegistry {
       return new MethodInvoker(host, { input, parameters }, enhancers);
     };
     const problems = new ProblemList();
-    problems.attempt('', () => this.#catalog.add(this.#compiler.compile(declaration, host, createInvoker)));
+    problems.attempt('', () => this.#server.add(this.#compiler.compile(declaration, host, createInvoker)));
     problems.report(`The ${declaration.kind} ${JSON.stringify(name)} cannot be added`);
   }
 

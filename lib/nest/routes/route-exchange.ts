@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { BadRequestException, type CallHandler, type ExecutionContext } from '@nestjs/common';
 import { catchError, type Observable, tap, throwError } from 'rxjs';
 import type { Call } from '../../context/call.js';
+import { EndpointRefusal } from '../../context/exchange.js';
 import { CALL } from '../../context/mcp-execution-context.js';
 import type { GuardOptions } from '../../core/invoker.js';
 import type { McpRequest } from '../../options/module-options.js';
@@ -20,7 +21,6 @@ import type { JsonObject } from '../../utils/json.js';
 import { messageOf } from '../../utils/logging.js';
 import { type MaybePromise, settle } from '../../utils/maybe-promise.js';
 import { businessErrorsOf, wrapBusinessError } from '../business-error.interceptor.js';
-import { EndpointRefusal } from '../endpoint-guards.js';
 import { hostParamOf } from '../nest-parameters.js';
 import { type HttpReply, InProcessRequest } from './in-process-request.js';
 import { RequestWatch } from './request-watch.js';
@@ -188,7 +188,7 @@ export class RouteExchange implements RouteObserver {
     if (handler?.isForClient && (reply.status >= 400 || isInputRequired(handler.error))) throw handler.error;
     if (reply.status >= 400) {
       const error = exceptionOfReply(reply, handler?.error);
-      throw reply.status === 401 && !handler ? invalidRequest(describeError(error), 401) : error;
+      throw reply.status === 401 && !handler ? invalidRequest(describeError(error), 'unauthorized') : error;
     }
     const value = valueOfReply(reply, this.request, !!this.caller.socket?.encrypted, this.route.wantsData);
     return { value, original: handler ? handler.original : NOT_CALLED };

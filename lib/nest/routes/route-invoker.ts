@@ -3,16 +3,19 @@ import type { GuardOptions, Invocation, Invoker } from '../../core/invoker.js';
 import type { Returned } from '../../results/envelope.js';
 import type { InputSchema } from '../../schema/input-schema.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
-import type { MethodHost } from '../method-host.js';
+import { placeOf } from '../method-host.js';
+import { hasOwnMetadata } from '../own-metadata.js';
 import { RouteExchange } from './route-exchange.js';
 import type { Route } from './route.js';
 
 export class RouteInvoker implements Invoker {
-  readonly host: MethodHost;
+  readonly place: string;
+  readonly hasOwnMetadata: boolean;
   readonly input: InputSchema;
 
   constructor(private readonly route: Route) {
-    this.host = route.host;
+    this.place = placeOf(route.host);
+    this.hasOwnMetadata = hasOwnMetadata(route.host);
     this.input = route.input;
   }
 

@@ -1,5 +1,4 @@
 import { All, Controller, Inject, Req, Res, type Type, VERSION_NEUTRAL } from '@nestjs/common';
-import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
 import type { McpModuleExtras } from '../../options/module-options.js';
 import type { GatedRequest } from './gate.js';
 import { HttpEndpoint } from './http-endpoint.js';
@@ -15,7 +14,7 @@ export function createEndpointController(
 
     @All()
     handle(@Req() request: GatedRequest & { method: string }, @Res() response: unknown): object | undefined {
-      this.endpoint.serve(request, response, hasInterceptors);
+      this.endpoint.serve(request, response);
       // Nest ignores it, but a global interceptor may read it. A cache would keep that of a GET.
       return request.method === 'GET' ? undefined : {};
     }
@@ -30,6 +29,5 @@ export function createEndpointController(
     if (!known.includes(key) && !/^__\w+__$/.test(String(key)))
       Reflect.defineMetadata(key, Reflect.getOwnMetadata(key, McpController), handler);
   }
-  const hasInterceptors = Reflect.hasMetadata(INTERCEPTORS_METADATA, McpController);
   return McpController;
 }

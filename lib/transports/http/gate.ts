@@ -1,6 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import type { Reply } from '../../core/client-request.js';
-import { errorReply } from '../../core/reply.js';
+import { errorReply, type Reply } from '../../core/reply.js';
 import type { McpAuthInfo } from '../../options/auth-options.js';
 import type { McpRequest } from '../../options/module-options.js';
 import type { Settings } from '../../options/settings.js';
@@ -9,6 +8,7 @@ import { HttpChannel } from './http-channel.js';
 import { checkBodyHeaders, readBytes } from './message-body.js';
 import { answerPreflight, checkOrigin } from './origin-policy.js';
 import { ResourceServer } from './resource-server.js';
+import { STATUSES } from './statuses.js';
 
 /** What the gate learnt of a request that it let in. */
 export interface AcceptedRequest {
@@ -50,7 +50,10 @@ export class Gate {
       if (this.resourceServer) {
         request.auth = auth = await this.resourceServer.authenticate(raw);
         // For a 401 that the app's own guard and filter write. The endpoint takes it off again.
-        response.setHeader('WWW-Authenticate', this.resourceServer.challengeFor({ status: 401 }, true)!);
+        response.setHeader(
+          'WWW-Authenticate',
+          this.resourceServer.challengeFor({ outcome: 'unauthorized' }, true)!,
+        );
       }
       if (raw.method !== 'POST') return (request[ACCEPTED_REQUEST] = { gate: this, auth, source: '' });
       checkBodyHeaders(raw);
@@ -66,20 +69,24 @@ export class Gate {
     } catch (error) {
       const reply = errorReply(undefined, error);
       response.removeHeader('WWW-Authenticate');
-      new HttpChannel(response, JSON_ONLY, 0).finish(reply.status, reply.body, this.headersFor(reply, raw));
+      new HttpChannel(response, JSON_ONLY, 0).finish(
+        STATUSES[reply.outcome],
+        reply.body,
+        this.headersFor(reply, raw),
+      );
       return undefined;
     }
   }
 
   headersFor(reply: Reply, { headers: given }: IncomingMessage): OutgoingHttpHeaders {
     const headers: OutgoingHttpHeaders = {};
-    if (reply.sessionId !== undefined) headers['Mcp-Session-Id'] = reply.sessionId;
-    if (reply.status === 200) return headers;
+    if (reply.issuedId !== undefined) headers['Mcp-Session-Id'] = reply.issuedId;
+    if (reply.outcome === 'answered') return headers;
     const challenge =
       this.resourceServer?.challengeFor(reply, given.authorization !== undefined) ??
-      (reply.status === 401 ? 'Bearer' : undefined);
+      (reply.outcome === 'unauthorized' ? 'Bearer' : undefined);
     if (challenge) headers['WWW-Authenticate'] = challenge;
-    if (reply.status === 503) headers['Retry-After'] = '1';
+    if (reply.outcome === 'unavailable') headers['Retry-After'] = '1';
     return headers;
   }
 

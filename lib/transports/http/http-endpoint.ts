@@ -1,34 +1,31 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter, ApplicationConfig } from '@nestjs/core';
-import type { Delivery, Reply } from '../../core/client-request.js';
-import { scopeOf } from '../../core/endpoint-policy.js';
-import { errorReply } from '../../core/reply.js';
-import type { EndpointGuards, EndpointRefusal } from '../../nest/endpoint-guards.js';
+import { type EndpointCheck, EndpointRefusal, type Exchange } from '../../context/exchange.js';
+import { errorReply, type Reply } from '../../core/reply.js';
+import type { EndpointGuards } from '../../nest/endpoint-guards.js';
+import type { HttpReply } from '../../nest/routes/in-process-request.js';
 import { endpointAddress, type RouteAddress } from '../../nest/routes/route-address.js';
 import { observerOf } from '../../nest/routes/route-hooks.js';
 import { relayHeaders } from '../../nest/routes/route-reply.js';
 import { wrapRoute } from '../../nest/wrap-route.js';
+import type { Incoming } from '../../protocol/messages.js';
 import { invalidRequest } from '../../protocol/protocol-errors.js';
 import type { McpServer } from '../../server/mcp-server.js';
 import { ActiveSet } from '../../utils/active-set.js';
 import { logFailure } from '../../utils/logging.js';
-import { acceptanceOf } from './accept.js';
-import { HttpEndpointCheck } from './endpoint-check.js';
+import type { MaybePromise } from '../../utils/maybe-promise.js';
+import { type Acceptance, acceptanceOf } from './accept.js';
+import { type CheckMode, HttpEndpointCheck, RESUME } from './endpoint-check.js';
 import { ACCEPTED_REQUEST, Gate, type GatedRequest } from './gate.js';
 import { HttpChannel } from './http-channel.js';
 import { ALLOWED_METHODS, exposeHeaders } from './origin-policy.js';
 import { connectPlatform } from './platforms/connect.platform.js';
 import { fastifyPlatform } from './platforms/fastify.platform.js';
 import type { EndpointMiddleware, Platform, RouteArguments } from './platforms/platform.js';
+import { STATUSES } from './statuses.js';
 
 const KEEP_ALIVE_PERIOD = 15_000;
-
-/** For a request that has skipped Nest's pass, and may have to take it after all. */
-interface Bypass {
-  readonly check: HttpEndpointCheck;
-  nestPass(): unknown;
-}
 
 const platformOf = (adapter: AbstractHttpAdapter): Platform =>
   adapter.getType() === 'fastify' ? fastifyPlatform : connectPlatform;
@@ -75,16 +72,12 @@ export class HttpEndpoint implements EndpointMiddleware {
     clearInterval(this.ticker);
   }
 
-  /** Returns at once, so that a global timeout interceptor does not cut a stream. */
-  serve(request: GatedRequest, frameworkResponse: unknown, hasOwnInterceptors: boolean): void {
+  /** The controller's handler. It returns at once, so that a global timeout interceptor does not cut a stream. */
+  serve(request: GatedRequest & { [RESUME]?: () => () => void }, frameworkResponse: unknown): void {
     this.platform!.takeOver(frameworkResponse);
-    const respond = (): void => this.begin([request, frameworkResponse]);
+    const respond = request[RESUME]?.() ?? ((): void => this.respond([request, frameworkResponse]));
     // An interceptor may set headers when the handler has returned, so they must not have been sent by then.
-    if (
-      hasOwnInterceptors ||
-      this.config.getGlobalInterceptors().length + this.config.getGlobalRequestInterceptors().length > 0
-    )
-      setImmediate(respond);
+    if (this.guards?.hasInterceptors) setImmediate(respond);
     else respond();
   }
 
@@ -125,53 +118,62 @@ export class HttpEndpoint implements EndpointMiddleware {
     // A route tool's path value must not lead here either.
     if (observerOf(args[0]) || !guards || accepted?.gate !== this.gate || !accepted.message)
       return nestPass();
-    if (!guards.areAny) return this.begin(args);
-    const scope = scopeOf(accepted.message);
-    if (scope === 'endpoint' || (scope === 'follow-up' && !guards.isThrottled)) return nestPass();
-    const isDeferred = scope === 'definition' && !this.hasDecorators;
+    if (!guards.areAny) return this.respond(args);
+    const mode = this.modeFor(accepted.message, guards);
+    if (!mode) return nestPass();
     const [, response] = this.platform!.unwrap(args[0], args[1]);
-    const check = new HttpEndpointCheck(guards, isDeferred, args, response);
+    const check = new HttpEndpointCheck(
+      mode,
+      guards,
+      args,
+      response,
+      nestPass,
+      !!this.server.settings.filter,
+    );
     // What a guard stores with `AsyncLocalStorage.enterWith` must not reach the next request of the connection.
-    return void new AsyncResource('McpRequest').runInAsyncScope(async () => {
-      const respond = (): void => this.begin(args, { check, nestPass });
-      try {
-        if (isDeferred) return respond();
-        await check.run();
-        await guards.intercept(args, respond);
-      } catch (refusal) {
-        if (check.isThrottled) nestPass();
-        else await this.refuse(refusal as EndpointRefusal, args);
-      }
-    });
+    return new AsyncResource('McpRequest').runInAsyncScope(() => this.respond(args, check));
   }
 
-  private begin(args: RouteArguments, bypass?: Bypass): void {
+  /** `undefined` if the message need not be looked at before Nest's pass. */
+  private modeFor(message: Incoming | Incoming[], guards: EndpointGuards): CheckMode | undefined {
+    const scope = this.server.scopeOf(message);
+    if (scope === 'definition') return this.hasDecorators ? 'uncounted' : 'deferred';
+    if (scope === 'follow-up' && guards.isThrottled) return 'uncounted';
+    const isRequest = !Array.isArray(message) && message.type === 'request';
+    return isRequest && this.server.extensions.around.onRequest.length > 0 ? 'nest' : undefined;
+  }
+
+  private respond(args: RouteArguments, check?: EndpointCheck): void {
     const [raw, response] = this.platform!.unwrap(args[0], args[1]);
-    this.respond(args, raw, response, bypass).catch((error: unknown) => {
+    this.exchange(args, raw, response, check).catch((error: unknown) => {
       logFailure('A reply could not be written', error);
       response.destroy();
     });
   }
 
-  private async refuse({ refusal }: EndpointRefusal, args: RouteArguments): Promise<void> {
+  private async refuse(
+    { refusal }: EndpointRefusal,
+    args: RouteArguments,
+    response: ServerResponse,
+  ): Promise<void> {
     if ('error' in refusal) return this.guards!.refuse(refusal.error, args);
-    const { status, headers, body } = refusal.reply;
-    const [, response] = this.platform!.unwrap(args[0], args[1]);
+    const reply = refusal.reply as HttpReply | undefined;
+    if (!reply) return;
     this.platform!.takeOver(args[1]);
-    relayHeaders(refusal.reply, response);
+    relayHeaders(reply, response);
     response
-      .writeHead(status, {
-        'Content-Type': headers.get('content-type') ?? 'text/plain',
-        'Content-Length': body.length,
+      .writeHead(reply.status, {
+        'Content-Type': reply.headers.get('content-type') ?? 'text/plain',
+        'Content-Length': reply.body.length,
       })
-      .end(body);
+      .end(reply.body);
   }
 
-  private async respond(
+  private async exchange(
     args: RouteArguments,
     raw: IncomingMessage,
     response: ServerResponse,
-    bypass: Bypass | undefined,
+    endpoint: EndpointCheck | undefined,
   ): Promise<void> {
     const [request] = args;
     const passed = request[ACCEPTED_REQUEST];
@@ -186,35 +188,36 @@ export class HttpEndpoint implements EndpointMiddleware {
       if (auth) response.removeHeader('WWW-Authenticate');
       if (headers.origin !== undefined) exposeHeaders(response);
     });
-    const delivery: Delivery = { source, channel, request, auth, headers, response, endpoint: bypass?.check };
+    const exchange: Exchange = { source, channel, request, auth, headers, response, endpoint };
     const leave = this.open.add(channel);
     let reply: Reply;
     try {
-      if (!accepts.json && !accepts.stream && message)
-        throw invalidRequest('Accept must allow application/json or text/event-stream', 406);
       reply = await (message
-        ? this.server.handle(message, delivery)
-        : this.serveSession(raw, delivery, channel));
+        ? this.post(message, exchange, accepts)
+        : this.serveSession(raw, exchange, channel));
     } catch (error) {
       reply = errorReply(undefined, error);
     }
     leave();
-    // With a filter the definition may be hidden, so the refusal must be that of a missing one to the last header.
-    if (reply.refusal && !this.server.settings.filter) return this.refuse(reply.refusal, args);
-    if (bypass && !bypass.check.isSettled && !response.headersSent) {
-      bypass.check.undo();
-      return void bypass.nestPass();
-    }
+    if (reply.error instanceof EndpointRefusal) return this.refuse(reply.error, args, response);
     const replyHeaders = this.gate.headersFor(reply, raw);
-    if (reply.status === 405)
+    if (reply.outcome === 'wrong-method')
       replyHeaders.Allow = this.server.sessionEra.issuesSessions ? ALLOWED_METHODS : 'POST, OPTIONS';
     if (this.server.isClosing && raw.httpVersionMajor === 1) response.shouldKeepAlive = false;
-    channel.finish(reply.status, reply.body, replyHeaders);
+    channel.finish(STATUSES[reply.outcome], reply.body, replyHeaders);
+  }
+
+  private post(message: Incoming | Incoming[], exchange: Exchange, accepts: Acceptance): MaybePromise<Reply> {
+    if (accepts.json || accepts.stream) return this.server.receive(message, exchange);
+    const refuse = (): never => {
+      throw invalidRequest('Accept must allow application/json or text/event-stream', 'unacceptable');
+    };
+    return exchange.endpoint?.protect(refuse) ?? refuse();
   }
 
   private async serveSession(
     { method, headers }: IncomingMessage,
-    delivery: Delivery,
+    exchange: Exchange,
     channel: HttpChannel,
   ): Promise<Reply> {
     const { sessionEra } = this.server;
@@ -223,12 +226,12 @@ export class HttpEndpoint implements EndpointMiddleware {
       (method !== 'GET' && method !== 'DELETE') ||
       (method === 'GET' && !headers['mcp-session-id'])
     ) {
-      throw invalidRequest('This is an MCP endpoint: send JSON-RPC messages with POST', 405);
+      throw invalidRequest('This is an MCP endpoint: send JSON-RPC messages with POST', 'wrong-method');
     }
     if (!headers['mcp-session-id']) throw invalidRequest('The Mcp-Session-Id header is missing');
-    if (method === 'DELETE') return sessionEra.end(delivery).then(() => ({ status: 204 }));
-    if (!channel.canStream) throw invalidRequest('Accept must allow text/event-stream', 406);
-    return sessionEra.listen(delivery, () => channel.open());
+    if (method === 'DELETE') return sessionEra.end(exchange);
+    if (!channel.canStream) throw invalidRequest('Accept must allow text/event-stream', 'unacceptable');
+    return sessionEra.listen(exchange, () => channel.open());
   }
 
   private tick(): void {

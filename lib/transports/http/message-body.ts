@@ -8,9 +8,9 @@ const LONGEST_DISCARD = 5000;
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
   if (!JSON_TYPE.test(headers['content-type'] ?? ''))
-    throw invalidRequest('Content-Type must be application/json', 415);
+    throw invalidRequest('Content-Type must be application/json', 'wrong-type');
   if ((headers['content-encoding'] ?? 'identity') !== 'identity')
-    throw invalidRequest('Content-Encoding is not supported: send the body uncompressed', 415);
+    throw invalidRequest('Content-Encoding is not supported: send the body uncompressed', 'wrong-type');
 }
 
 export function readBytes(request: IncomingMessage, limit: number): Promise<Buffer> {

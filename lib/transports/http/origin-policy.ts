@@ -18,7 +18,7 @@ export function checkOrigin(
   if (allowedHosts) {
     const host = String(headers.host ?? headers[':authority']).toLowerCase();
     if (![host, host.replace(/:\d+$/, ''), '*'].some((candidate) => allowedHosts.includes(candidate))) {
-      throw invalidRequest(`The host ${quote(host)} is not in allowedHosts`, 403);
+      throw invalidRequest(`The host ${quote(host)} is not in allowedHosts`, 'forbidden');
     }
   }
   if (headers.origin === undefined) return;
@@ -28,7 +28,7 @@ export function checkOrigin(
       ? allowedOrigins.includes(origin) || allowedOrigins.includes('*')
       : LOOPBACK.test(origin))
   ) {
-    throw invalidRequest(`The origin ${quote(origin)} is not in allowedOrigins`, 403);
+    throw invalidRequest(`The origin ${quote(origin)} is not in allowedOrigins`, 'forbidden');
   }
   response.setHeader('Access-Control-Allow-Origin', headers.origin);
   response.setHeader('Vary', 'Origin');

@@ -1,8 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Reply } from '../../core/client-request.js';
+import type { Reply } from '../../core/reply.js';
 import type { McpAuthInfo } from '../../options/auth-options.js';
 import { type AuthSettings, DEFAULT_SERVER_ID, type Settings } from '../../options/settings.js';
-import { InsufficientScopeError, invalidRequest, unavailable } from '../../protocol/protocol-errors.js';
+import { McpUnavailableException } from '../../protocol/exceptions.js';
+import { InsufficientScopeError, invalidRequest } from '../../protocol/protocol-errors.js';
 import { statusOf } from '../../results/error-results.js';
 import { logFailure } from '../../utils/logging.js';
 
@@ -47,7 +48,7 @@ export class ResourceServer {
   async authenticate({ headers }: IncomingMessage): Promise<McpAuthInfo> {
     const { verifier, resource, requiredScopes } = this.auth;
     const token = BEARER.exec(headers.authorization ?? '')?.[1];
-    if (token === undefined) throw invalidRequest('This server needs a bearer token', 401);
+    if (token === undefined) throw invalidRequest('This server needs a bearer token', 'unauthorized');
     let info: McpAuthInfo | undefined;
     try {
       info = await (typeof verifier === 'function'
@@ -56,11 +57,11 @@ export class ResourceServer {
     } catch (error) {
       if ((statusOf(error) ?? 0) >= 500) {
         logFailure('A token could not be checked', error);
-        throw unavailable('The token cannot be checked right now');
+        throw new McpUnavailableException('The token cannot be checked right now');
       }
     }
     if (!info || (info.expiresAt !== undefined && info.expiresAt <= Date.now()))
-      throw invalidRequest('The bearer token is not valid, or has expired', 401);
+      throw invalidRequest('The bearer token is not valid, or has expired', 'unauthorized');
     // In a string, `includes` would find "read" in "read:all".
     const scopes = typeof info.scopes === 'string' ? String(info.scopes).split(' ') : (info.scopes ?? []);
     if (!requiredScopes.every((scope) => scopes.includes(scope)))
@@ -68,8 +69,9 @@ export class ResourceServer {
     return scopes === info.scopes ? info : { ...info, scopes };
   }
 
-  challengeFor({ status, scopes }: Reply, hasToken: boolean): string | undefined {
-    if (status !== 401 && !scopes) return undefined;
+  challengeFor({ outcome, error: cause }: Reply, hasToken: boolean): string | undefined {
+    const scopes = cause instanceof InsufficientScopeError ? cause.scopes : undefined;
+    if (outcome !== 'unauthorized' && !scopes) return undefined;
     const error = scopes ? 'insufficient_scope' : hasToken ? 'invalid_token' : '';
     const fields = {
       error,

@@ -1,0 +1,74 @@
+import type { McpExtensionOptions } from '../decorators/mcp-extension.decorator.js';
+import type { McpDefinition } from '../options/module-options.js';
+import { ProblemList } from '../utils/definition-errors.js';
+import { messageOf } from '../utils/logging.js';
+import type { MaybePromise } from '../utils/maybe-promise.js';
+import type { MethodDefinition } from './definition.js';
+import type { McpHooks } from './extension-api.js';
+
+type Around = 'onRequest' | 'onList' | 'onCall';
+
+export interface Extension {
+  readonly options: McpExtensionOptions;
+  readonly hooks: McpHooks;
+}
+
+/** The extensions of one server, the outermost first. */
+export class Extensions {
+  readonly all: Extension[] = [];
+  /** Those that have each hook. */
+  readonly around: Record<Around, McpHooks[]> = { onRequest: [], onList: [], onCall: [] };
+  readonly methods = new Map<
+    string,
+    { readonly definition: MethodDefinition; readonly extension: Extension }
+  >();
+
+  private readonly byDefinition = new WeakMap<McpDefinition, McpHooks[]>();
+
+  add(extension: Extension): void {
+    this.all.push(extension);
+    for (const [name, list] of Object.entries(this.around))
+      if (extension.hooks[name as Around]) list.push(extension.hooks);
+  }
+
+  aroundCallsOf(definition: McpDefinition): McpHooks[] {
+    let found = this.byDefinition.get(definition);
+    if (!found)
+      this.byDefinition.set(
+        definition,
+        (found = this.around.onCall.filter((hooks) => hooks.hooksInto?.(definition) ?? true)),
+      );
+    return found;
+  }
+
+  check(definition: McpDefinition): void {
+    const problems = new ProblemList();
+    for (const { hooks } of this.all) {
+      try {
+        hooks.onDefinition?.(definition);
+      } catch (error) {
+        problems.add(messageOf(error));
+      }
+    }
+    problems.throwIfAny();
+  }
+}
+
+/** Runs `last` inside the hooks. What one of them passes to `next` goes on to `last`. */
+export function throughHooks<Result extends object, Option = never>(
+  hooks: readonly McpHooks[],
+  call: (hooks: McpHooks, next: (option?: Option) => Promise<Result>) => Promise<Result>,
+  last: (option: Option | undefined) => MaybePromise<Result>,
+): Promise<Result> {
+  async function from(index: number, option: Option | undefined): Promise<Result> {
+    const current = hooks[index];
+    if (!current) return last(option);
+    const result = await call(current, (given) => from(index + 1, given ?? option));
+    if (typeof result !== 'object' || result === null)
+      throw new TypeError(
+        `A hook of ${current.constructor.name} returned no result; return what next() gives`,
+      );
+    return result;
+  }
+  return from(0, undefined);
+}

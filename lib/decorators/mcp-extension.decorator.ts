@@ -1,0 +1,27 @@
+import type { ProtocolEra } from '../protocol/revisions.js';
+import type { JsonObject } from '../utils/json.js';
+
+/** The options of `@McpExtension`. */
+export interface McpExtensionOptions {
+  /** Declares it under `capabilities.extensions`. It needs a prefix, as in `com.example/audit`. */
+  id?: string;
+  /** What is declared under the id. Default: `{}`. */
+  capability?: JsonObject;
+  /** Limits it to one server. Default: every server of the app. */
+  serverId?: string;
+  /** Limits its declaration and its methods to the clients of one era. Its hooks see both. */
+  era?: ProtocolEra;
+}
+
+const EXTENSION = 'nest-mcp-server:extension';
+
+/** Makes a provider an extension: its `McpHooks` are called, and its `@McpMethod`s are served. */
+export function McpExtension(options: McpExtensionOptions = {}): ClassDecorator {
+  return (target) => Reflect.defineMetadata(EXTENSION, options, target);
+}
+
+export function extensionOptionsOf(type: unknown): McpExtensionOptions | undefined {
+  return typeof type === 'function'
+    ? (Reflect.getMetadata(EXTENSION, type) as McpExtensionOptions | undefined)
+    : undefined;
+}

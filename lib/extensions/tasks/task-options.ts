@@ -1,0 +1,38 @@
+import type { ToolOptions } from '../../decorators/definition-options.js';
+import type { McpDefinition, McpModuleOptions } from '../../options/module-options.js';
+
+/** The server's options that concern tasks, with their defaults. */
+export interface TaskOptions extends Pick<McpModuleOptions, 'tasks' | 'store' | 'mrtrMode'> {
+  readonly serverId: string;
+  readonly taskTtl: number;
+  readonly maxTasks: number;
+  readonly shutdownTimeout: number;
+}
+
+export interface TaskPlan {
+  readonly isRequired: boolean;
+  readonly isManual: boolean;
+}
+
+/** `undefined` for a definition that never runs as a task. */
+export function taskPlanOf({ kind, options }: McpDefinition): TaskPlan | undefined {
+  const { task } = options as ToolOptions;
+  if (kind !== 'tool' || !task) return undefined;
+  const { mode, start = 'auto' } = typeof task === 'object' ? task : { mode: task };
+  if (mode !== 'optional' && mode !== 'required') throw new Error('task: must be one of optional, required');
+  if (start !== 'auto' && start !== 'manual') throw new Error('task: must be one of auto, manual');
+  return { isRequired: mode === 'required', isManual: start === 'manual' };
+}
+
+export function checkTask(definition: McpDefinition, { mrtrMode, store, tasks }: TaskOptions): void {
+  if (!taskPlanOf(definition)) return;
+  if ((definition.options.mrtrMode ?? mrtrMode) === 'continuation')
+    throw new Error("task: a task is replayed after each answer, so give this tool mrtrMode: 'replay'");
+  if (store?.isShared && !tasks?.isShared)
+    throw new Error(
+      'task: with a shared store, other instances must see tasks too; set the tasks option to a BullMqTaskRunner',
+    );
+}
+
+export const mayRestart = ({ annotations }: McpDefinition): boolean =>
+  !!(annotations?.readOnlyHint || annotations?.idempotentHint);
