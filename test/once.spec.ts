@@ -107,6 +107,12 @@ describe.each(ADAPTERS)('on %s', (_name, adapter) => {
       expect((await stateless(url, ANN).call(`admin${kind}`)).text).toBe('Forbidden resource');
     });
 
+    it('is not opened by a guard that puts a guest on the request of a public method', async () => {
+      const guard = (context) =>
+        metadata(context, 'public') ? !!(requestOf(context).user = { role: 'guest' }) : signIn(context);
+      expect((await stateless((await start({ guard })).url).call(`public${kind}`)).status).toBe(401);
+    });
+
     it('is not open where a guard protects the endpoint by its URL or its method', async () => {
       for (const isEndpoint of [({ url }) => url.startsWith('/mcp'), ({ method }) => method === 'POST']) {
         const { url } = await start({

@@ -33,7 +33,8 @@ describe('a global throttler of three requests', () => {
       await useUpEndpoint(client);
       const { result } = await client.call(name);
       const retry = { requestState: result.requestState, inputResponses: { ok: accept() } };
-      expect((await client.call(name, {}, retry, { headers: { 'x-revoked': '1' } })).status).toBe(401);
+      // A refused round is counted, against the endpoint.
+      expect((await client.call(name, {}, retry, { headers: { 'x-revoked': '1' } })).status).toBe(429);
       expect((await client.call(name, {}, retry)).text).toBe('accept');
       const again = await client.call(name);
       expect([again.text, again.headers.get('retry-after')]).toEqual([
@@ -65,6 +66,18 @@ describe('a global throttler of three requests', () => {
     expect(await statuses(4, () => client.request('tasks/get', { taskId: randomUUID() }))).toEqual([
       200, 200, 200, 429,
     ]);
+  });
+
+  it.each(['ask', 'askRoute'])('does not let a caller of %s try credentials past the limit', async (name) => {
+    const client = stateless(app.url, newUser());
+    const wrong = { id: 1, headers: { 'x-revoked': '1' } };
+    expect((await client.call(name, {}, {}, wrong)).status).toBe(401);
+    expect((await client.call(name, {}, {}, wrong)).raw).toBe(
+      (await client.call(name, {}, {}, { id: 1 })).raw,
+    );
+    const forged = { requestState: 'v1.forged' };
+    expect(await statuses(4, () => client.call(name, {}, forged, wrong))).toEqual([401, 401, 401, 429]);
+    expect((await client.call(name, {}, forged)).status).toBe(429);
   });
 
   it('counts what only claims to belong to a call', async () => {

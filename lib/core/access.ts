@@ -1,7 +1,7 @@
 import type { ServerIdentity } from '../context/client.js';
 import { hasCredentials } from '../context/credentials.js';
 import type { Exchange } from '../context/exchange.js';
-import type { McpCaller } from '../options/module-options.js';
+import type { McpCaller, McpRequest } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
 import type { CacheScope } from '../protocol/wire-types.js';
@@ -20,6 +20,17 @@ function idText(id: unknown): string | undefined {
   if (id == null || typeof id === 'boolean' || typeof id === 'function' || Number.isNaN(id)) return undefined;
   const text = Buffer.isBuffer(id) ? id.toString('hex') : typeof id.toString === 'function' ? String(id) : '';
   return text === '' || text.startsWith('[object ') ? undefined : text;
+}
+
+function userIdOf(user: unknown): string | undefined {
+  return typeof user === 'object' && user !== null
+    ? USER_KEYS.map((key) => idText((user as JsonObject)[key])).find(Boolean)
+    : idText(user);
+}
+
+/** A guard may put a guest without an id on the request of a public method. */
+export function hasIdentified({ user }: McpRequest, before: unknown): boolean {
+  return user !== before && userIdOf(user) !== undefined;
 }
 
 function unidentified(problem: string): never {
@@ -50,10 +61,7 @@ export class Access implements ServerIdentity {
     if (auth?.subject) return `token:${JSON.stringify([auth.issuer, auth.subject])}`;
     const { user, headers } = request;
     if (user) {
-      const id =
-        typeof user === 'object'
-          ? USER_KEYS.map((key) => idText((user as JsonObject)[key])).find(Boolean)
-          : idText(user);
+      const id = userIdOf(user);
       return `user:${id ?? unidentified('request.user has no id, sub or userId; set the principal option of McpModule to say what identifies a user')}`;
     }
     return headers.authorization ? `credential:${digest(headers.authorization)}` : ANONYMOUS;

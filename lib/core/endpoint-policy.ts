@@ -22,7 +22,16 @@ export class EndpointPolicy {
     const { exchange } = request;
     const endpoint = exchange.endpoint!;
     // With a filter, the definition may be hidden, and then its guards must not be heard from.
-    if (verdict.unauthorized && !this.settings.filter) throw verdict.unauthorized;
+    const { filter } = this.settings;
+    if (verdict.unauthorized && !filter) {
+      if (!request.isFollowUp) endpoint.markCounted();
+      throw verdict.unauthorized;
+    }
+    // Asking the endpoint's guards now would let a caller try credentials past the limit.
+    if (verdict.isRateLimited && !verdict.hasIdentified) {
+      if (filter) throw invalidParams('Not found');
+      return endpoint.admit();
+    }
     if (this.mayDiffer(verdict, definition)) await endpoint.run();
     if (request.identify) await this.identify(request, userBefore);
     if (definition.kind !== 'method' && !(await (this.access.visibilityFor(exchange)?.(definition) ?? true)))

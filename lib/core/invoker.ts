@@ -9,7 +9,9 @@ export interface GlobalVerdict {
   readonly isDenied: boolean;
   /** Set if the denial is a 401. */
   readonly unauthorized?: EndpointRefusal;
-  /** Whether they set `request.user`. */
+  /** Whether the denial is a 429. */
+  readonly isRateLimited?: boolean;
+  /** Whether they set `request.user` to someone in particular. */
   readonly hasIdentified: boolean;
   /** Of a route's request, whose URL and method are not the endpoint's. */
   readonly hasReadUrl?: boolean;

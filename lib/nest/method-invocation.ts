@@ -9,6 +9,7 @@ import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-hos
 import { isObservable, type Observable, tap } from 'rxjs';
 import type { Call } from '../context/call.js';
 import { EndpointRefusal } from '../context/exchange.js';
+import { hasIdentified } from '../core/access.js';
 import type { GuardOptions, Invocation } from '../core/invoker.js';
 import type { McpRequest } from '../options/module-options.js';
 import { isInputRequired, McpException, ToolCallException } from '../protocol/exceptions.js';
@@ -64,14 +65,14 @@ export class MethodInvocation implements Invocation, CallScope {
   private async runGuards({ isCounted, afterGlobalGuards, passed }: GuardOptions): Promise<void> {
     const { chain, request, host } = this;
     const { user } = request;
-    const hasIdentified = (): boolean => !!request.user && request.user !== user;
+
     let stage: 'global' | 'between' | 'own' = afterGlobalGuards ? 'global' : 'own';
     // A guard of its own, since one loop keeps what a guard puts into the async context for the next.
     const between: CanActivate = {
       canActivate() {
         stage = 'between';
         return after(
-          afterGlobalGuards!({ isDenied: false, hasIdentified: hasIdentified() }),
+          afterGlobalGuards!({ isDenied: false, hasIdentified: hasIdentified(request, user) }),
           () => !!(stage = 'own'),
         );
       },
@@ -103,7 +104,12 @@ export class MethodInvocation implements Invocation, CallScope {
     const isUnauthorized = statusOf(thrown) === HttpStatus.UNAUTHORIZED;
     if (stage === 'global') {
       const unauthorized = isUnauthorized ? new EndpointRefusal({ error: thrown }) : undefined;
-      await afterGlobalGuards!({ isDenied: true, unauthorized, hasIdentified: hasIdentified() });
+      await afterGlobalGuards!({
+        isDenied: true,
+        unauthorized,
+        isRateLimited: statusOf(thrown) === HttpStatus.TOO_MANY_REQUESTS,
+        hasIdentified: hasIdentified(request, user),
+      });
     }
     // No filter can turn a denial into a result.
     const { error = thrown } = isUnauthorized ? {} : await this.filter(thrown);

@@ -1,3 +1,4 @@
+import { hasIdentified } from '../../core/access.js';
 import type { McpRequest } from '../../options/module-options.js';
 
 type Fields = Record<string, unknown>;
@@ -28,8 +29,7 @@ export class RequestWatch {
         if (watched[key] !== copy[key] && !key.startsWith('_') && targets[index])
           Reflect.set(targets[index], key, watched[key]);
     });
-    const { user } = this.request;
-    return { hasIdentified: !!user && user !== this.copies[0]![1].user };
+    return { hasIdentified: hasIdentified(this.request, this.copies[0]![1].user) };
   }
 
   private watch(target: Fields, field: string, onRead: () => void): void {

@@ -72,11 +72,7 @@ export class RouteExchange implements RouteObserver {
     this.call.onAbort((reason) => this.sent.abort(reason));
     const reply = await Promise.race([isPast, this.reply]);
     if (!reply) return undefined;
-    if (!this.isPastGlobalGuards) {
-      // Middleware of the route alone says nothing of the endpoint.
-      const isEndpoints = reply.status === 401 && this.watch;
-      await this.reportGlobalGuards(true, isEndpoints ? new EndpointRefusal({ reply }) : undefined);
-    }
+    if (!this.isPastGlobalGuards) await this.reportGlobalGuards(reply);
     return this.conclude(reply);
   }
 
@@ -122,7 +118,7 @@ export class RouteExchange implements RouteObserver {
     if (level !== 'global') return goOn();
     this.isPastGlobalGuards = true;
     return settle(
-      () => this.reportGlobalGuards(false),
+      () => this.reportGlobalGuards(),
       goOn,
       (error) => {
         this.sent.abort(error as Error);
@@ -154,12 +150,16 @@ export class RouteExchange implements RouteObserver {
     return false;
   }
 
-  private reportGlobalGuards(isDenied: boolean, unauthorized?: EndpointRefusal): MaybePromise<void> {
+  /** `reply` is what the app has answered before they were through. */
+  private reportGlobalGuards(reply?: HttpReply): MaybePromise<void> {
     const { watch } = this;
+    // Middleware of the route alone says nothing of the endpoint.
+    const status = watch && reply?.status;
     const { hasIdentified = false } = watch?.finish(this.caller) ?? {};
     return this.options.afterGlobalGuards?.({
-      isDenied,
-      unauthorized,
+      isDenied: !!reply,
+      unauthorized: status === 401 ? new EndpointRefusal({ reply }) : undefined,
+      isRateLimited: status === 429,
       hasIdentified,
       hasReadUrl: watch?.hasReadUrl,
       hasReadMethod: watch?.hasReadMethod,

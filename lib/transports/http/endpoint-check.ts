@@ -40,7 +40,10 @@ export class HttpEndpointCheck implements EndpointCheck {
       const result = await (this.isDeferred ? serve() : this.guards.intercept(this.args, serve));
       if (this.isSettled) return result;
     } catch (error) {
-      const isFinal = error instanceof EndpointRefusal && this.isDeferred ? !this.hasFilter : this.isSettled;
+      const isFinal =
+        error instanceof EndpointRefusal && this.isDeferred
+          ? !this.hasFilter && !this.needsCounting
+          : this.isSettled;
       if (isFinal || this.response.headersSent) throw error;
     }
     // Nothing but guards has run.
