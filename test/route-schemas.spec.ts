@@ -12,12 +12,13 @@ import {
   Post,
   Put,
   Query,
+  Req,
   StandardSchemaValidationPipe,
   UsePipes,
   ValidationPipe,
 } from '@nestjs/common';
 import * as mapped from '@nestjs/mapped-types';
-import { ApiHideProperty, ApiProperty, ApiQuery, PartialType } from '@nestjs/swagger';
+import { ApiBody, ApiHideProperty, ApiProperty, ApiQuery, PartialType } from '@nestjs/swagger';
 import { plainToInstance, Transform, Type } from 'class-transformer';
 import {
   IsArray,
@@ -134,6 +135,23 @@ describe("a route's query", () => {
     expect(await text('find', { json: [] })).toBe('{"json":[]}');
   });
 
+  it('is spelt so that it survives a Zod schema', async () => {
+    class Filter extends createZodDto(
+      z.object({
+        on: z.coerce.boolean(),
+        tags: z.preprocess((text) => text.split(','), z.array(z.string())),
+      }),
+    ) {}
+    @Controller()
+    class Zodded {
+      @Tool() @Get() find(@Query() filter: Filter) {
+        return filter;
+      }
+    }
+    const { text } = await serve(Zodded, { pipes: [new ZodValidationPipe()] });
+    expect(await text('find', { on: false, tags: ['a', 'b'] })).toBe('{"on":false,"tags":["a","b"]}');
+  });
+
   it("follows the app's query parser", async () => {
     const { text } = await serve(Finder, { configure: (app) => app.set('query parser', 'extended') });
     expect(await text('nested', { where: { city: 'Rome' } })).toBe('{"where":{"city":"Rome"}}');
@@ -180,6 +198,38 @@ describe("a route's body", () => {
     expect(Object.keys(schemas.doc.properties)).toEqual(['content', 'parts']);
     expect(await text('doc', { isInternal: true })).toContain('isInternal: is not known');
     expect(await text('untypedPath', { email: 'a@b' })).toBe('{"email":"a@b"}');
+  });
+
+  it('is what a pipe takes, not the entity that it makes', async () => {
+    const byId = { transform: (id) => ({ city: `city ${id}` }) };
+    @Controller()
+    class Cities {
+      @Tool() @Post('trips/:from') trip(@Param('from', byId) from: Where, @Body('to', byId) to: Where) {
+        return [from.city, to.city];
+      }
+    }
+    expect(await (await serve(Cities, { pipes: [] })).text('trip', { from: 1, to: 2 })).toBe(
+      '["city 1","city 2"]',
+    );
+  });
+
+  it('may be read from @Req()', async () => {
+    @Controller()
+    class Raw {
+      @Tool() @Post('a') open(@Req() request) {
+        return request.body;
+      }
+      @Tool() @Post('b') @ApiBody({ type: Where }) documented(@Req() request) {
+        return request.body;
+      }
+      @Tool() @Get('c') @ApiQuery({ type: Where }) query(@Req() request) {
+        return { ...request.query };
+      }
+    }
+    const { text, schemas } = await serve(Raw);
+    for (const name of ['open', 'documented', 'query'])
+      expect(await text(name, { city: 'Rome' })).toBe('{"city":"Rome"}');
+    expect([schemas.documented.required, schemas.query.required]).toEqual([['city'], ['city']]);
   });
 
   it("leaves presence and rules to the route's pipe, but not the module's own constraints", async () => {

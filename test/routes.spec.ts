@@ -480,6 +480,17 @@ describe.each(ADAPTERS)('on %s, a route tool', (name, adapter) => {
     ]);
   });
 
+  it('gets the timeout that it sets on its response', async () => {
+    @Controller()
+    class Slow {
+      @Tool() @Get() wait(@Res() response) {
+        const raw = response.raw ?? response;
+        raw.setTimeout(20, () => raw.writeHead(408).end());
+      }
+    }
+    expect((await (await serve([Slow])).call('wait')).text).toBe('Request Timeout');
+  });
+
   it('closes its request when the call is cancelled', async () => {
     const seen: string[] = [];
     @Controller()

@@ -2,7 +2,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import type { JsonSchema } from '../protocol/wire-types.js';
 import { DefinitionError } from '../utils/definition-errors.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
-import { after, type MaybePromise } from '../utils/maybe-promise.js';
+import { after, isThenable, type MaybePromise } from '../utils/maybe-promise.js';
 import type { Direction } from './class-metadata/transformer-metadata.js';
 import { isPortable } from './json/patterns.js';
 import type { PathKey, ValidationIssues } from './validation-issues.js';
@@ -108,4 +108,15 @@ function report(result: StandardSchemaV1.Result<unknown>, issues: ValidationIssu
     issues.add('constraint', () => message, ...keys);
   }
   return undefined;
+}
+
+/** The output, if the schema accepts the value without waiting. */
+export function validateNow(
+  schema: StandardSchemaV1,
+  value: unknown,
+): { readonly value: unknown } | undefined {
+  const result = schema['~standard'].validate(value);
+  if (!isThenable(result)) return result.issues ? undefined : result;
+  // Zod gives a transform's error as a rejected promise.
+  return void result.then(undefined, () => {});
 }

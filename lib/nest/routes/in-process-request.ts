@@ -35,6 +35,7 @@ const CONNECTION_FIELDS = [
 class CollectingSocket extends Duplex {
   readonly chunks: Buffer[] = [];
   private size = 0;
+  private idleTimer: NodeJS.Timeout | undefined = undefined;
 
   constructor(
     readonly server: Server,
@@ -48,6 +49,7 @@ class CollectingSocket extends Duplex {
   override _read(): void {}
 
   override _write(chunk: Buffer, _encoding: string, done: (error?: Error) => void): void {
+    this.idleTimer?.refresh();
     this.chunks.push(chunk);
     this.size += chunk.length;
     if (this.size <= this.maxBytes) done();
@@ -67,8 +69,15 @@ class CollectingSocket extends Duplex {
     return this.peer.getPeerCertificate?.(isDetailed);
   }
 
-  setTimeout(): this {
-    return this;
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    clearTimeout(this.idleTimer);
+    done(error);
+  }
+
+  setTimeout(timeout: number, onTimeout?: () => void): this {
+    clearTimeout(this.idleTimer);
+    this.idleTimer = timeout > 0 ? setTimeout(() => this.emit('timeout'), timeout).unref() : undefined;
+    return onTimeout ? this.once('timeout', onTimeout) : this;
   }
 
   setNoDelay(): this {
@@ -122,7 +131,11 @@ export class InProcessRequest {
         if (!response.writableFinished)
           reject(new Error('The route closed the connection before its reply was whole'));
       });
-      // Node's server does this for its own sockets, and a piped stream waits for it.
+      // Node's server does these two for its own sockets.
+      socket.on(
+        'timeout',
+        () => response.emit('timeout', socket) || message.emit('timeout', socket) || socket.destroy(),
+      );
       socket.on('drain', () => response.emit('drain'));
       response.on('finish', () => {
         resolve(parseReply(Buffer.concat(socket.chunks.splice(0)), response.chunkedEncoding));

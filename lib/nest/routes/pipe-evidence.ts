@@ -8,6 +8,7 @@ import {
   ParseIntPipe,
   ParseUUIDPipe,
   type PipeTransform,
+  ValidationPipe,
 } from '@nestjs/common';
 import type { PipeReference } from '../../decorators/metadata.js';
 import type { McpValueOptions, TypeReference } from '../../schema/value-options.js';
@@ -45,3 +46,6 @@ export function readPipes(pipes: readonly PipeReference[]): McpValueOptions {
 export function isParsingPipe(pipe: PipeTransform): boolean {
   return pipe instanceof DefaultValuePipe || [...PARSERS.keys()].some((type) => pipe instanceof type);
 }
+
+export const isAppPipe = (pipe: PipeTransform): boolean =>
+  !isParsingPipe(pipe) && !(pipe instanceof ValidationPipe);

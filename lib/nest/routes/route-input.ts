@@ -1,13 +1,14 @@
-import { ParseArrayPipe, ValidationPipe } from '@nestjs/common';
+import { ParseArrayPipe } from '@nestjs/common';
 import { plainToInstance } from 'class-transformer';
 import { type ConvertedInput, defaultsOf, InputSchema } from '../../schema/input-schema.js';
 import type { CoercionMode } from '../../schema/json/coercer.js';
 import { compileEnumRenaming } from '../../schema/shape/enum-names.js';
 import { shapeToSchema } from '../../schema/shape/shape-to-schema.js';
 import type { Field, Shape } from '../../schema/shape/shape.js';
+import { validateNow } from '../../schema/standard-schema.js';
 import { isJsonObject, type JsonObject, mapValues } from '../../utils/json.js';
 import { validationOptionsOf } from '../validation-pipes.js';
-import { isParsingPipe } from './pipe-evidence.js';
+import { isAppPipe, isParsingPipe } from './pipe-evidence.js';
 import { findStyle, formStyle, type QueryStyle, type QueryTrial } from './query-styles.js';
 import type { Location, RoutePart } from './route-parts.js';
 import type { RoutePath } from './route-path.js';
@@ -126,7 +127,8 @@ const spread =
 function pathField(name: string, known: Field | undefined, required: boolean): Field {
   const shape: Shape = known?.shape ?? { kind: 'string' };
   const isText =
-    shape.kind === 'string' || shape.kind === 'array' || (shape.kind === 'any' && !shape.keywords?.type);
+    ['string', 'array', 'object', 'record'].includes(shape.kind) ||
+    (shape.kind === 'any' && !shape.keywords?.type);
   const keywords = { minLength: 1, ...shape.keywords };
   return {
     name,
@@ -141,29 +143,31 @@ function pathField(name: string, known: Field | undefined, required: boolean): F
 /** Finds out how the route wants a field spelt, by running the app's own parser and transforms on samples. */
 function inQuery(
   field: Field,
-  { dto, pipes, ownPipes }: RoutePart,
+  { dto, fieldSchemas, pipes, ownPipes }: RoutePart,
   parseQuery: QueryParser,
 ): [Field, Omit<RouteArgument, 'field'>] {
   const { name, property = name, shape } = field;
   const [validation] = validationOptionsOf(pipes);
+  const standard = fieldSchemas?.[name];
   const trial: QueryTrial = (query, isList) => {
     const parsed = parseQuery(query)[name];
     const value = isList ? [parsed].flat() : parsed;
+    if (standard) return validateNow(standard, value)?.value;
     const isTransformed = dto && pipes.some((pipe) => !isParsingPipe(pipe));
     return isTransformed
       ? (plainToInstance(dto, { [name]: value }, validation?.transformOptions) as JsonObject)[property]
       : value;
   };
   const schema = shapeToSchema({ ...shape, nullable: false });
-  const isParsedByApp =
-    !dto && ownPipes.some((pipe) => !isParsingPipe(pipe) && !(pipe instanceof ValidationPipe));
+  const isParsedByApp = !dto && !standard && ownPipes.some(isAppPipe);
   const isStructured = schema.type === 'array' || schema.type === 'object';
   // A pipe may do anything, so it is not run on samples.
   const queryStyle = ownPipes.some((pipe) => pipe instanceof ParseArrayPipe)
     ? formStyle
     : isParsedByApp && isStructured
       ? undefined
-      : findStyle(name, schema, trial);
+      : // A schema's own rules may refuse every sample.
+        (findStyle(name, schema, trial) ?? (standard && schema.type === 'array' ? formStyle : undefined));
   if (queryStyle) return [{ ...field, shape: { ...shape, nullable: false } }, { queryStyle }];
   const keywords = { title: schema.title, description: schema.description };
   return [

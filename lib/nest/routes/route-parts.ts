@@ -8,14 +8,13 @@ import { readSwaggerParameters } from '../../schema/dto/swagger-metadata.js';
 import { shapeOfValue } from '../../schema/dto/value-shape.js';
 import { IN_UPDATE } from '../../schema/json/schema-node.js';
 import { type Field, type Shape, someShape } from '../../schema/shape/shape.js';
-import { asStandardSchema, describeStandardSchema } from '../../schema/standard-schema.js';
+import { asStandardSchema, describeStandardSchema, validateNow } from '../../schema/standard-schema.js';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
-import { isThenable } from '../../utils/maybe-promise.js';
 import type { MethodHost } from '../method-host.js';
 import { type BindingKit, evidenceOf, type Slot, slotsOf } from '../parameter-binding.js';
 import { ruleSelectionsOf, validationOptionsOf } from '../validation-pipes.js';
-import { readPipes } from './pipe-evidence.js';
+import { isAppPipe, readPipes } from './pipe-evidence.js';
 
 export type Location = 'path' | 'query' | 'body';
 
@@ -29,6 +28,8 @@ export interface RoutePart {
   readonly isOpen?: boolean;
   /** The class whose transforms read the fields. */
   readonly dto?: Type;
+  /** The Standard Schemas that read them, where each has one of its own. */
+  readonly fieldSchemas?: Readonly<Record<string, StandardSchemaV1 | undefined>>;
   /** All that cover it, and those that only it has. */
   readonly pipes: readonly PipeTransform[];
   readonly ownPipes: readonly PipeTransform[];
@@ -61,18 +62,36 @@ export class RoutePartReader {
       (slot) => problems.attempt(`parameter ${slot.index + 1}`, () => this.partOf(slot)) ?? [],
     );
     problems.throwIfAny();
-    return [...parts, this.documentedQuery(parts)];
+    return [...parts, ...this.undeclaredBody(parts), this.documentedQuery(parts)];
+  }
+
+  /** For a handler that reads its body from `@Req()`. */
+  private undeclaredBody(parts: RoutePart[]): RoutePart[] {
+    const [documented] = readSwaggerParameters(this.host.method, 'body');
+    const takesRequest = slotsOf(this.host).some(({ nest }) => nest?.type === RouteParamtypes.REQUEST);
+    const mayHaveBody = takesRequest && ['POST', 'PUT', 'PATCH'].includes(this.httpMethod);
+    if (parts.some(({ location }) => location === 'body') || !(documented || mayHaveBody)) return [];
+    const nest = { type: RouteParamtypes.BODY, index: -1 };
+    return [
+      {
+        ...this.partOf({ index: -1, nest, declared: undefined, reflected: Object, spec: undefined })!,
+        unvalidated: undefined,
+      },
+    ];
   }
 
   /** What only `@ApiQuery` declares, for a handler that reads it from `@Req()` or an untyped `@Query()`. */
   private documentedQuery(parts: RoutePart[]): RoutePart {
     const bound = parts.flatMap(({ fields }) => fields.map(({ name }) => name));
     const reader = dtoReaderFor({ isRoute: true, isUpdate: false });
-    const fields = readSwaggerParameters(this.host.method, 'query').flatMap(({ name, options }) =>
-      name === undefined || bound.includes(name)
-        ? []
-        : argumentField(name, { swagger: options }, reader, REMEDY, options.required !== true),
-    );
+    const fields = readSwaggerParameters(this.host.method, 'query')
+      .flatMap(({ name, options }) => {
+        if (name !== undefined)
+          return argumentField(name, { swagger: options }, reader, REMEDY, options.required !== true);
+        const shape = shapeOfValue({ swagger: options }, reader, REMEDY);
+        return shape.kind === 'object' ? shape.model.fields : [];
+      })
+      .filter(({ name }) => !bound.includes(name));
     return { location: 'query', fields, pipes: [], ownPipes: [] };
   }
 
@@ -108,7 +127,7 @@ export class RoutePartReader {
   private classPart(
     slot: Slot,
     location: Location,
-    { pipes }: Pick<RoutePart, 'pipes'>,
+    { pipes, ownPipes }: Pick<RoutePart, 'pipes' | 'ownPipes'>,
     reader: DtoReader,
   ): Pick<RoutePart, 'fields' | 'isWhole' | 'isOpen' | 'dto'> & { shape: Shape } {
     const { nest, declared, spec } = slot;
@@ -131,6 +150,13 @@ export class RoutePartReader {
     if (name !== undefined) {
       const isOptional = !(required ?? (spec ? !spec.isOptional : location !== 'query'));
       const field = argumentField(name, evidence, reader, REMEDY, isOptional, spec?.initial);
+      // The parameter's class is then what the pipe makes, as an entity of an id, and not what it takes.
+      const isPipeOutput =
+        field.shape.kind === 'object' &&
+        !described?.options.type &&
+        !swagger.type &&
+        ownPipes.some(isAppPipe);
+      if (isPipeOutput) return single({ ...field, shape: { kind: 'any', keywords: field.shape.keywords } });
       return single(reader.policy.isUpdate ? inUpdate(field) : field);
     }
     const shape = shapeOfValue(evidence, reader, REMEDY);
@@ -169,7 +195,7 @@ function standardPart(
   standard: StandardSchemaV1,
   name: string | undefined,
   isUpdate: boolean,
-): Pick<RoutePart, 'fields' | 'isWhole' | 'isOpen' | '$defs'> {
+): Pick<RoutePart, 'fields' | 'isWhole' | 'isOpen' | '$defs' | 'fieldSchemas'> {
   const { $defs, ...schema } = detached(
     describeStandardSchema(standard, 'input', { unrepresentable: 'any' }),
   );
@@ -181,15 +207,20 @@ function standardPart(
     shape: { kind: 'any', keywords: keywords as JsonSchema },
   });
   if (name !== undefined) {
-    const verdict = standard['~standard'].validate(undefined);
-    return { $defs, fields: [fieldOf(name, schema, isThenable(verdict) || !!verdict.issues)] };
+    return {
+      $defs,
+      fieldSchemas: { [name]: standard },
+      fields: [fieldOf(name, schema, !validateNow(standard, undefined))],
+    };
   }
   if (schema.type !== 'object') return { $defs, isWhole: true, fields: [fieldOf('body', schema, true)] };
   const required = (schema.required ?? []) as string[];
   const fields = Object.entries(schema.properties ?? {}).map(([key, property]) =>
     fieldOf(key, property, required.includes(key)),
   );
-  return { $defs, fields, isOpen: schema.additionalProperties !== false };
+  // Zod's name for them.
+  const { shape: fieldSchemas } = standard as { shape?: RoutePart['fieldSchemas'] };
+  return { $defs, fields, fieldSchemas, isOpen: schema.additionalProperties !== false };
 }
 
 /** A reference to its root would mean all the tool's arguments once it is merged with them. */

@@ -38,8 +38,18 @@ export function valueOfReply(
   const isEncoded = (headers.get('content-encoding') ?? 'identity') !== 'identity';
   if (isEncoded || type.startsWith('image/') || !TEXT_TYPE.test(type) || (type === '' && !isUtf8(body)))
     return contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type);
-  const text = new TextDecoder(charset).decode(body);
+  const text = decode(body, charset);
+  if (text === undefined) return contentOfBytes(body, type);
   return JSON_TYPE.test(type) && (wantsData || mentionsContent(text)) ? JSON.parse(text) : text;
+}
+
+function decode(body: Buffer, charset: string): string | undefined {
+  try {
+    return new TextDecoder(charset).decode(body);
+  } catch {
+    // The route has acted, so a charset without a decoder must not fail the call.
+    return undefined;
+  }
 }
 
 /** A reply with an error status, as the exception that would have written it. */

@@ -1,10 +1,9 @@
-import { ValidationPipe } from '@nestjs/common';
 import { type ConvertedInput, InputSchema } from '../../schema/input-schema.js';
 import { compileHydrator, type Hydrator } from '../../schema/shape/hydrator.js';
 import type { Field, ObjectModel, Shape } from '../../schema/shape/shape.js';
 import type { MaybePromise } from '../../utils/maybe-promise.js';
 import { buildsMetatype } from '../validation-pipes.js';
-import { isParsingPipe } from './pipe-evidence.js';
+import { isAppPipe } from './pipe-evidence.js';
 import type { RoutePart } from './route-parts.js';
 
 const AS_GIVEN = { parsesStrings: false, dropsNulls: false, stripsUnknown: true };
@@ -25,7 +24,7 @@ export class RouteValidation {
     const published = this.shape.model.fields;
     for (const { unvalidated, pipes, location } of this.parts) {
       if (unvalidated?.kind !== 'object') continue;
-      const ofApp = pipes.filter((pipe) => !isParsingPipe(pipe) && !(pipe instanceof ValidationPipe));
+      const ofApp = pipes.filter(isAppPipe);
       if ((await Promise.all(ofApp.map((pipe) => buildsMetatype(pipe, 'body')))).includes(true)) continue;
       const fields = unvalidated.model.fields
         .filter((field) =>
