@@ -51,7 +51,8 @@ export class CallExecutor {
     const work = (): MaybePromise<McpResult> =>
       this.behindGuards(request, target, call, options, (invocation, answer) => {
         if (target.afterGuards) return target.afterGuards(invocation);
-        if (!answer) return this.run(new Execution(request, target, invocation), options);
+        const mayAsk = this.ambient.isNeeded || target.definition.invoker.takesAsker !== false;
+        if (!answer) return this.run(new Execution(request, target, invocation, mayAsk), options);
         refuseArguments(target.input.issues, call.name);
         return target.toResult(answer);
       });

@@ -2,6 +2,8 @@ import type { Call, McpCallKind } from '../context/call.js';
 import { Client, type ClientDescription, type ServerIdentity } from '../context/client.js';
 import type { Exchange } from '../context/exchange.js';
 import { McpConnection } from '../context/mcp-connection.js';
+import type { Run } from '../interactions/base.conversation.js';
+import { isInputRequired } from '../protocol/exceptions.js';
 import type { IncomingRequest } from '../protocol/messages.js';
 import { invalidParams } from '../protocol/protocol-errors.js';
 import type { Implementation, McpResult } from '../protocol/wire-types.js';
@@ -9,7 +11,7 @@ import { refuseArguments } from '../results/argument-errors.js';
 import type { Returned } from '../results/envelope.js';
 import type { ConvertedInput } from '../schema/input-schema.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
-import { after, type MaybePromise } from '../utils/maybe-promise.js';
+import { after, type MaybePromise, recover } from '../utils/maybe-promise.js';
 import type { Definition, MethodDefinition } from './definition.js';
 import type { McpHandOver } from './extension-api.js';
 import type { Invocation } from './invoker.js';
@@ -83,6 +85,8 @@ export class Execution {
     readonly request: ClientRequest,
     readonly target: CallTarget,
     private readonly invocation: Invocation,
+    /** False if nothing that the method can reach asks the client, so that it needs no conversation. */
+    readonly mayAsk: boolean,
   ) {
     this.call = invocation.call;
   }
@@ -97,6 +101,16 @@ export class Execution {
 
   /** One run of the method. */
   readonly run = (): MaybePromise<McpResult> => after(this.invocation.run(), this.target.toResult);
+
+  /** Starts a conversation only if the method may ask, or has thrown a request for input, which it is then given. */
+  runOrConverse(converse: (run: Run) => MaybePromise<McpResult>): MaybePromise<McpResult> {
+    if (this.mayAsk) return converse(this.run);
+    return recover(this.run, (error) => {
+      if (!isInputRequired(error)) throw error;
+      const runs = [() => Promise.reject(error)];
+      return converse(() => (runs.pop() ?? this.run)());
+    });
+  }
 }
 
 export function stringParam(params: JsonObject, name: string): string {

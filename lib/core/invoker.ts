@@ -45,6 +45,8 @@ export interface Invoker {
   readonly place: string;
   /** Whether it carries something, such as `@Public()`, by which a global guard may exempt it. */
   readonly hasOwnMetadata: boolean;
+  /** Whether a parameter of its own can ask the client. `undefined` for a handler that is given them all. */
+  readonly takesAsker: boolean | undefined;
   readonly input: InputSchema;
   prepare(): Promise<void>;
   open(call: Call): MaybePromise<Invocation>;

@@ -11,12 +11,17 @@ import type { MethodHost } from './method-host.js';
 
 /** The enhancers of the endpoint's controller, for a request that does not take Nest's own way through them. */
 export class EndpointGuards {
+  /** Whether the app has anything that Nest would run for the endpoint. */
+  readonly areAny: boolean;
+
   private constructor(
     private readonly host: MethodHost,
     private readonly chain: ChainSource,
     private readonly enhancers: Enhancers,
     private readonly adapter: AbstractHttpAdapter,
-  ) {}
+  ) {
+    this.areAny = typeof chain === 'function' || chain.guards.length + chain.interceptors.length > 0;
+  }
 
   static async of(
     wrapper: InstanceWrapper,
@@ -37,12 +42,6 @@ export class EndpointGuards {
       metadata,
     };
     return new EndpointGuards(host, await enhancers.prepare(host, []), enhancers, adapter);
-  }
-
-  /** Whether the app has anything that Nest would run for the endpoint. */
-  get areAny(): boolean {
-    const { chain } = this;
-    return typeof chain === 'function' || chain.guards.length + chain.interceptors.length > 0;
   }
 
   /** Whether any may set headers once the controller's handler has returned. */

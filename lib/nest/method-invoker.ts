@@ -6,12 +6,14 @@ import type { Chain, ChainSource, Enhancers } from './enhancers.js';
 import { type MethodHost, placeOf } from './method-host.js';
 import { MethodInvocation } from './method-invocation.js';
 import { hasOwnMetadata } from './own-metadata.js';
+import { takesAsker } from './parameter-binding.js';
 import type { Parameter, ParameterPlan } from './parameter.js';
 
 /** Calls a method directly, behind the enhancers that Nest would give a route. */
 export class MethodInvoker implements Invoker {
   readonly place: string;
   readonly hasOwnMetadata: boolean;
+  readonly takesAsker: boolean | undefined;
   readonly input: InputSchema;
   private chain: ChainSource | undefined = undefined;
   private preparation: Promise<void> | undefined = undefined;
@@ -22,6 +24,7 @@ export class MethodInvoker implements Invoker {
     private readonly enhancers: Enhancers,
     private readonly hasEnhancers = true,
   ) {
+    this.takesAsker = host.wrapper && takesAsker(host);
     this.place = placeOf(host);
     this.hasOwnMetadata = hasOwnMetadata(host);
     this.input = plan.input;

@@ -1,6 +1,7 @@
 import type { PipeTransform } from '@nestjs/common';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
+import { ClientAsker } from '../context/client-asker.js';
 import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import type { DtoReader } from '../schema/dto/dto-reader.js';
@@ -107,4 +108,8 @@ export function frameworkTypeOf({ declared, nest, reflected, spec }: Slot): Fram
 function bindFrameworkType(type: FrameworkType, kit: BindingKit): Parameter {
   const override = kit.overrideOf(type);
   return { read: ({ call }) => override ?? new type(() => call) };
+}
+
+export function takesAsker(method: DecoratedMethod): boolean {
+  return slotsOf(method).some((slot) => frameworkTypeOf(slot)?.prototype instanceof ClientAsker);
 }

@@ -41,6 +41,7 @@ export function toToolResult(
   output: OutputSchema | undefined,
   revision: Revision,
 ): MaybePromise<McpResult> {
+  if (typeof returned.value === 'string' && !output) return textResult(returned.value);
   const value = unwrap(returned, isExplicit);
   if (isToolResult(value)) return resultInFull(value, output, revision);
   if (output) return structuredResult(returned, output, revision);

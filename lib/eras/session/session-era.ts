@@ -63,7 +63,9 @@ export class SessionEra implements Codec {
     this.asking = {
       execute: (execution) =>
         after(execution.validate(), () =>
-          new LiveConversation(execution.call, settings, answerRouter).execute(execution.run),
+          execution.runOrConverse((run) =>
+            new LiveConversation(execution.call, settings, answerRouter).execute(run),
+          ),
         ),
     };
   }

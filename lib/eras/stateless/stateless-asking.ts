@@ -2,7 +2,7 @@ import { type AskingStrategy, type Execution, pristineArguments } from '../../co
 import type { Definition } from '../../core/definition.js';
 import type { McpHandOver } from '../../core/extension-api.js';
 import { toStoredCall } from '../../core/stored-calls.js';
-import { emptyMemory, type Memory } from '../../interactions/base.conversation.js';
+import { emptyMemory, type Memory, type Run } from '../../interactions/base.conversation.js';
 import { type Continuations, type ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { type Asked, Pause, remember } from '../../interactions/pause.js';
 import { ReplayConversation } from '../../interactions/replay.conversation.js';
@@ -51,13 +51,23 @@ export class StatelessAsking implements AskingStrategy {
       throw invalidParams('inputResponses must be an object');
     const taker = definition.kind === 'tool' ? handOver : undefined;
     if (params.requestState != null) return this.proceed(execution, responses ?? {}, taker);
-    return after(execution.validate(), () => {
-      const mode = (definition as Definition).options.mrtrMode ?? this.settings.mrtrMode;
-      if (taker || mode === 'replay') return this.replay(execution, emptyMemory(), taker, responses);
-      return this.continuations
-        .start(execution.call, execution.run)
-        .then((outcome) => this.afterRound(execution, outcome));
-    });
+    return after(execution.validate(), () =>
+      taker
+        ? this.replay(execution, execution.run, emptyMemory(), taker, responses)
+        : execution.runOrConverse((run) => this.begin(execution, run, responses)),
+    );
+  }
+
+  private begin(
+    execution: Execution,
+    run: Run,
+    volunteered: JsonObject | undefined,
+  ): MaybePromise<McpResult> {
+    const mode = (execution.target.definition as Definition).options.mrtrMode ?? this.settings.mrtrMode;
+    if (mode === 'replay') return this.replay(execution, run, emptyMemory(), undefined, volunteered);
+    return this.continuations
+      .start(execution.call, run)
+      .then((outcome) => this.afterRound(execution, outcome));
   }
 
   private async proceed(
@@ -81,11 +91,12 @@ export class StatelessAsking implements AskingStrategy {
     if (isClaimed && !(await this.store.claim(`state:${state.id}`, '', state.expiresAt - Date.now())))
       throw invalidParams('requestState has been used already');
     endpoint?.markCounted();
-    return this.replay(execution, state.memory, handOver, undefined, binding);
+    return this.replay(execution, execution.run, state.memory, handOver, undefined, binding);
   }
 
   private replay(
     execution: Execution,
+    run: Run,
     memory: Memory,
     handOver: McpHandOver | undefined,
     volunteered: JsonObject | undefined,
@@ -99,7 +110,7 @@ export class StatelessAsking implements AskingStrategy {
       volunteered,
       !!handOver,
     );
-    return after(conversation.execute(execution.run), (outcome) => {
+    return after(conversation.execute(run), (outcome) => {
       if (!(outcome instanceof Pause)) return outcome;
       if (outcome.isHandOver) return handOver!.to(...toStoredCall(execution, memory));
       return this.inputRequired(

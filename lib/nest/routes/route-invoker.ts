@@ -5,15 +5,18 @@ import type { InputSchema } from '../../schema/input-schema.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
 import { placeOf } from '../method-host.js';
 import { hasOwnMetadata } from '../own-metadata.js';
+import { takesAsker } from '../parameter-binding.js';
 import { RouteExchange } from './route-exchange.js';
 import type { Route } from './route.js';
 
 export class RouteInvoker implements Invoker {
   readonly place: string;
   readonly hasOwnMetadata: boolean;
+  readonly takesAsker: boolean;
   readonly input: InputSchema;
 
   constructor(private readonly route: Route) {
+    this.takesAsker = takesAsker(route.host);
     this.place = placeOf(route.host);
     this.hasOwnMetadata = hasOwnMetadata(route.host);
     this.input = route.input;

@@ -6,7 +6,7 @@ import { errorReply, type Reply } from '../../core/reply.js';
 import type { EndpointGuards } from '../../nest/endpoint-guards.js';
 import type { HttpReply } from '../../nest/routes/in-process-request.js';
 import { endpointAddress, type RouteAddress } from '../../nest/routes/route-address.js';
-import { observerOf } from '../../nest/routes/route-hooks.js';
+import { ROUTE_OBSERVER } from '../../nest/routes/route-hooks.js';
 import { relayHeaders } from '../../nest/routes/route-reply.js';
 import { wrapRoute } from '../../nest/wrap-route.js';
 import type { Incoming } from '../../protocol/messages.js';
@@ -115,9 +115,9 @@ export class HttpEndpoint implements EndpointMiddleware {
   private route(args: RouteArguments, nestPass: () => unknown): unknown {
     const { guards } = this;
     const accepted = args[0][ACCEPTED_REQUEST];
-    // A route tool's path value must not lead here either.
-    if (observerOf(args[0]) || !guards || accepted?.gate !== this.gate || !accepted.message)
-      return nestPass();
+    if (!guards || accepted?.gate !== this.gate || !accepted.message) return nestPass();
+    // A route tool's path value must not lead here either, and the first guard refuses it.
+    if (ROUTE_OBSERVER in this.platform!.unwrap(args[0], args[1])[0]) return nestPass();
     if (!guards.areAny) return this.respond(args);
     const mode = this.modeFor(accepted.message, guards);
     if (!mode) return nestPass();
