@@ -74,14 +74,15 @@ function asModule(snippet) {
   return `${imports.join('')}\n${code}`;
 }
 
-it('compiles every piece of TypeScript in the manual against the built package', () => {
+it('compiles every piece of TypeScript in the manual, and a store, against the built package', () => {
   const snippets = PAGES.flatMap((page) =>
     [...read(page).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [
       `${page.replace('docs/', '')}.${index + 1}.ts`,
       asModule(code),
     ]),
   );
-  const files = [...snippets, ['app.ts', APP], ['metadata.ts', 'export default async () => ({});']];
+  const store = ['map.store.ts', read('test/support/map.store.ts')];
+  const files = [...snippets, store, ['app.ts', APP], ['metadata.ts', 'export default async () => ({});']];
   rmSync(FOLDER, { recursive: true, force: true });
   mkdirSync(FOLDER, { recursive: true });
   for (const [name, code] of files) writeFileSync(join(FOLDER, name), code);

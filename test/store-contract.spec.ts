@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { MemoryMcpStore } from '../lib/store/memory.store.js';
 import { afterThisTest, sleep, until } from './support/app.js';
+import { MapStore } from './support/map.store.js';
 import { describeWithRedis, useRedis } from './support/redis.js';
 
 const NONE = new Set<string>();
@@ -92,6 +93,10 @@ function contract(makeStore) {
 
 describe('MemoryMcpStore', () => {
   contract(() => new MemoryMcpStore());
+});
+
+describe('a store written from the published types', () => {
+  contract(() => new MapStore());
 });
 
 describeWithRedis('RedisMcpStore', () => {

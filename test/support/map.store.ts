@@ -1,0 +1,81 @@
+import type {
+  McpBusySessions,
+  McpLogLevel,
+  McpServerStore,
+  McpSessionLimits,
+  McpSessionRecord,
+  McpStore,
+} from 'nest-mcp-server';
+
+interface Row {
+  session: McpSessionRecord;
+  uris: Set<string>;
+  usedAt: number;
+  busyUntil: number;
+}
+
+/** A store as a user would write it, from the published types alone. */
+export class MapStore implements McpStore {
+  readonly isShared = false;
+
+  open(_serverId: string, { maxSessions, sessionIdleTimeout }: McpSessionLimits): McpServerStore {
+    const rows = new Map<string, Row>();
+    const claims = new Map<string, { value: string; until: number }>();
+    const listeners = new Map<string, (message: string) => void>();
+    const live = () => {
+      for (const [id, { usedAt }] of rows)
+        if (sessionIdleTimeout > 0 && usedAt + sessionIdleTimeout < performance.now()) rows.delete(id);
+      return rows;
+    };
+    const claimed = (key: string) =>
+      (claims.get(key)?.until ?? 0) > Date.now() ? claims.get(key) : undefined;
+    return {
+      async createSession(session: McpSessionRecord, busy: McpBusySessions) {
+        let evicted: string | undefined;
+        if (maxSessions > 0 && live().size >= maxSessions) {
+          const idle = [...rows].filter(([id, row]) => !busy.has(id) && row.busyUntil <= Date.now());
+          evicted = idle.toSorted(([, a], [, b]) => a.usedAt - b.usedAt)[0]?.[0];
+          if (evicted === undefined) return { created: false };
+          rows.delete(evicted);
+        }
+        rows.set(session.id, { session, uris: new Set(), usedAt: performance.now(), busyUntil: 0 });
+        return { created: true, evicted };
+      },
+      touchSession(id: string, principal: string) {
+        const row = live().get(id);
+        return row?.session.principal === principal
+          ? Object.assign(row, { usedAt: performance.now() }).session
+          : undefined;
+      },
+      async renewSessions(ids: readonly string[], busyFor: number) {
+        const busy = busyFor > 0 ? { busyUntil: Date.now() + busyFor } : {};
+        for (const id of ids) Object.assign(live().get(id) ?? {}, { usedAt: performance.now(), ...busy });
+        return ids.filter((id) => !rows.has(id));
+      },
+      setLogLevel: async (id: string, logLevel: McpLogLevel) =>
+        void Object.assign(live().get(id)?.session ?? {}, { logLevel }),
+      async addSubscription(id: string, uri: string, limit: number) {
+        const uris = live().get(id)?.uris ?? new Set();
+        return (uris.size < limit ? uris.add(uri) : uris).has(uri);
+      },
+      removeSubscription: async (id: string, uri: string) => void live().get(id)?.uris.delete(uri),
+      listSubscriptions: async (id: string) => [...(live().get(id)?.uris ?? [])],
+      deleteSession: async (id: string) => void rows.delete(id),
+      countSessions: async () => live().size,
+      claim: async (key: string, value: string, ttl: number) =>
+        !claimed(key) && !!claims.set(key, { value, until: Date.now() + ttl }),
+      async release(key: string) {
+        const value = claimed(key)?.value;
+        claims.delete(key);
+        return value;
+      },
+      async publish(topic: string, message: string) {
+        listeners.get(topic)?.(message);
+        return Number(listeners.has(topic));
+      },
+      subscribe: async (topic: string, listener: (message: string) => void) =>
+        void listeners.set(topic, listener),
+      close: async () => listeners.clear(),
+    };
+  }
+}
