@@ -146,3 +146,4 @@ export type {
   McpSubscription,
 } from './core/extension-api.js';
 export { McpCalls } from './server/mcp-calls.js';
+export type { JsonObject } from './utils/json.js';

@@ -1,6 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import {
   ForbiddenException,
+  Inject,
   Injectable,
   Module,
   Scope,
@@ -26,7 +27,7 @@ import {
 } from 'nest-mcp-server';
 import { McpTestClient } from 'nest-mcp-server/testing';
 import { map } from 'rxjs';
-import { bootError, startApp } from './support/app.js';
+import { bootError, sleep, startApp } from './support/app.js';
 import { accept, connect, ERAS } from './support/clients.js';
 import { onWire, session, stateless } from './support/wire.js';
 
@@ -379,5 +380,37 @@ describe('an extension', () => {
     expect(await bootError({ providers: [Stray, Tools, Strict] })).toMatch(
       /needs @McpExtension[^]*Tools.greet: Unexpected end/,
     );
+  });
+});
+
+describe.each(ERAS)('a hook in the %s era', (era) => {
+  class Slow {
+    @Tool() hang() {
+      return new Promise(() => {});
+    }
+    @Tool({ outputSchema: { type: 'array' } }) list() {
+      return [1];
+    }
+    @Tool() async nested() {
+      return (await this.calls.callTool('list')).structuredContent;
+    }
+    constructor(@Inject(McpCalls) private readonly calls: McpCalls) {}
+  }
+
+  it('can answer for a call that never ends, and gets the same shape from McpCalls', async () => {
+    const late = () => sleep(100).then(() => Promise.reject(new McpException(1, 'Too slow')));
+    const { url } = await startApp({
+      mcp: { shutdownTimeout: 0 },
+      providers: [
+        Slow,
+        extension({
+          onRequest: ({ params }, next) => (params.name === 'hang' ? Promise.race([next(), late()]) : next()),
+        }),
+      ],
+      configure: signedIn,
+    });
+    const client = await onWire(era, url, ANN);
+    expect((await client.call('hang')).error.message).toBe('Too slow');
+    expect((await client.call('nested')).result.content[0].text).toBe('[1]');
   });
 });

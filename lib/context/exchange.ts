@@ -30,6 +30,8 @@ export class EndpointRefusal extends ProtocolError {
 export interface EndpointCheck {
   /** Whether the guards of the definition that the request names stand in for them. */
   readonly isDeferred: boolean;
+  /** Whether the caller may have an answer. */
+  readonly hasLetIn: boolean;
   /** Whether a rate limit has yet to count the request. */
   readonly needsCounting: boolean;
   /** Runs `serve` behind them. If it has stood in for them and was not admitted, it runs again behind them. */

@@ -4,6 +4,7 @@ import type { IncomingRequest } from '../protocol/messages.js';
 import { invalidRequest, shuttingDown } from '../protocol/protocol-errors.js';
 import type { McpResult } from '../protocol/wire-types.js';
 import { describeError, statusOf, toClientError } from '../results/error-results.js';
+import { quote } from '../utils/json.js';
 import { after, type MaybePromise, recover, settle } from '../utils/maybe-promise.js';
 import type { ClientRequest } from './client-request.js';
 import type { McpIncomingRequest } from './extension-api.js';
@@ -70,14 +71,15 @@ export class Dispatcher {
       () => (served ??= serve()),
     ).catch((error: unknown) => {
       if (statusOf(error) === 401) throw invalidRequest(describeError(error), 'unauthorized');
-      throw toClientError(error, 'an onRequest hook');
+      throw toClientError(error, `the request ${quote(method)}`);
     });
     await outcome.catch(() => {});
     // What a hook answers by itself is for callers whom the endpoint lets in, like any other answer.
     if (!served) return exchange.endpoint?.protect(() => outcome) ?? outcome;
-    await served.catch((error: unknown) =>
-      error instanceof EndpointRefusal ? Promise.reject(error) : undefined,
-    );
+    if (exchange.endpoint?.hasLetIn === false)
+      await served.catch((error: unknown) =>
+        error instanceof EndpointRefusal ? Promise.reject(error) : undefined,
+      );
     return outcome;
   }
 }

@@ -130,7 +130,7 @@ export interface McpSubscription {
 
 /** What an `@McpExtension` may implement. A hook that throws fails only its own request. */
 export interface McpHooks {
-  /** Around every request, refused ones included. `next` throws the `McpException` that the client would get. */
+  /** Around every request, refused ones included. `next` throws if the request ends in anything but a result. */
   onRequest?(request: McpIncomingRequest, next: () => Promise<McpResult>): Promise<McpResult>;
   /** Around a list. `next` gives the entries that the caller may see, as they will be sent. */
   onList?(list: McpList, next: () => Promise<JsonObject[]>): Promise<JsonObject[]>;

@@ -10,6 +10,7 @@ import type { AskingStrategy, ClientRequest } from './client-request.js';
 import type { CallMethods } from './methods/call.methods.js';
 
 const DEEPEST = 16;
+const SAME_FOR_EVERY_CLIENT = { structuredOutput: true, anyStructuredRoot: true };
 
 /** The nested call asks in the conversation of the call that made it, so the client sees one call. */
 const SHARED_CONVERSATION: AskingStrategy = {
@@ -38,7 +39,10 @@ export class NestedCalls {
     if (!tool || !(await (this.access.visibilityFor(request.exchange)?.(tool) ?? true)))
       throw invalidParams(`Unknown tool: ${quote(name)}`);
     // As JSON, so that the tool gets what a client could have sent.
-    const target = this.calls.toolTarget(tool, JSON.parse(JSON.stringify(args)), request.revision);
+    const target = this.calls.toolTarget(tool, JSON.parse(JSON.stringify(args)), {
+      ...request.revision,
+      ...SAME_FOR_EVERY_CLIENT,
+    });
     return withoutRawJson(
       await this.executor.execute(request, target, { parent, asking: SHARED_CONVERSATION }),
     );

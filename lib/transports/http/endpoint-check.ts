@@ -17,6 +17,7 @@ export const RESUME: unique symbol = Symbol('resume');
 export class HttpEndpointCheck implements EndpointCheck {
   isDeferred: boolean;
   needsCounting: boolean;
+  hasLetIn = false;
   private verdict: Promise<void> | undefined = undefined;
 
   constructor(
@@ -36,7 +37,7 @@ export class HttpEndpointCheck implements EndpointCheck {
     if (this.mode === 'nest') return this.behindNestPass(serve);
     const undo = this.snapshot();
     try {
-      if (this.mode === 'uncounted') await this.run();
+      if (this.mode === 'uncounted') await this.run().then(() => this.admit());
       const result = await (this.isDeferred ? serve() : this.guards.intercept(this.args, serve));
       if (this.isSettled) return result;
     } catch (error) {
@@ -57,6 +58,7 @@ export class HttpEndpointCheck implements EndpointCheck {
 
   admit(): void {
     this.isDeferred = false;
+    this.hasLetIn = true;
   }
 
   markCounted(): void {
@@ -68,17 +70,16 @@ export class HttpEndpointCheck implements EndpointCheck {
   }
 
   private behindNestPass<Result>(serve: () => MaybePromise<Result>): Promise<Result> {
-    this.isDeferred = this.needsCounting = false;
+    this.isDeferred = this.needsCounting = this.hasLetIn = false;
     return new Promise((resolve, reject) => {
-      let isLetIn = false;
       Object.assign(this.args[0], {
         [RESUME]: () => {
-          isLetIn = true;
+          this.hasLetIn = true;
           return () => resolve((async () => serve())());
         },
       });
       // A guard, a filter or an interceptor has written the reply.
-      const end = (): void => void (isLetIn || reject(new EndpointRefusal()));
+      const end = (): void => void (this.hasLetIn || reject(new EndpointRefusal()));
       Promise.resolve(this.nestPass()).then(end, reject);
     });
   }
