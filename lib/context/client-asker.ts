@@ -1,5 +1,6 @@
 import { CLIENT_FEATURES, type ClientFeature, requireFeatures } from '../protocol/client-features.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
+import { expectRejection } from '../utils/expected-rejections.js';
 import { CallBound } from './call-bound.js';
 import type { Call } from './call.js';
 import { InputResponses } from './input-responses.js';
@@ -62,7 +63,7 @@ export abstract class ClientAsker extends CallBound {
    */
   protected start<Result>(work: (call: Call) => Promise<Result>): Promise<Result> {
     const result = (async (): Promise<Result> => work(this.call()))();
-    result.catch(() => {});
+    result.catch(expectRejection);
     return result;
   }
 }
