@@ -116,7 +116,7 @@ class Tools {
 }
 
 const start = async (mcp = {}) => {
-  const started = await startApp({ providers: [Tools], mcp });
+  const started = await startApp({ providers: [Tools], mcp: { mrtrMode: 'replay', ...mcp } });
   const tools = started.app.get(Tools);
   return { ...started, tools, events: tools.events, client: stateless(started.url) };
 };

@@ -68,12 +68,15 @@ class Jobs {
     return 'done';
   }
 
-  @Tool({ task: 'optional' }) async ask(elicitation: Elicitation, interactions: McpInteractions) {
+  @Tool({ task: 'optional', mrtrMode: 'replay' }) async ask(
+    elicitation: Elicitation,
+    interactions: McpInteractions,
+  ) {
     await interactions.once('charge', () => void happened.push('charged'));
     return (await elicitation.form({ key: 'word', message: 'Which?', schema: WORD })).content?.word;
   }
 
-  @Tool({ task: { mode: 'optional', start: 'manual' } }) async manual(
+  @Tool({ task: { mode: 'optional', start: 'manual' }, mrtrMode: 'replay' }) async manual(
     elicitation: Elicitation,
     interactions: McpInteractions,
   ) {
@@ -92,7 +95,7 @@ class Jobs {
   keyed() {}
 
   @UseGuards({ canActivate: () => !happened.includes('revoked') })
-  @Tool({ task: 'required' })
+  @Tool({ task: 'required', mrtrMode: 'replay' })
   async confirm(elicitation: Elicitation) {
     return (await elicitation.form({ message: 'Sure?' })).action;
   }
@@ -313,12 +316,6 @@ describe('tasks in this process', () => {
     for (let count = 0; count < 34; count++)
       errors.push((await client.call('double', { n: 1 }, params)).error?.message);
     expect(errors.filter(Boolean)).toEqual([expect.stringContaining('hold the limit of 268435456 bytes')]);
-  });
-
-  it('are a boot error where a method would not expect to be replayed', async () => {
-    expect(await bootError({ mcp: { mrtrMode: 'continuation' }, providers: [Jobs] })).toContain(
-      "give this tool mrtrMode: 'replay'",
-    );
   });
 });
 

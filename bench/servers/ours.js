@@ -105,6 +105,9 @@ if (profile.jwt) {
 }
 
 const Host = profile.schema === 'plugin' ? (await import(profile.pluginTools)).Tools : Tools;
-const AppModule = createModule(Host, { imports: [mcp.McpModule.forRoot(options)], providers: [Host] });
+const AppModule = createModule(Host, {
+  imports: [mcp.McpModule.forRoot({ mrtrMode: 'replay', ...options })],
+  providers: [Host],
+});
 const app = await (profile.stdio ? mcp.serveStdio(AppModule, { logger: ['error'] }) : createApp(AppModule));
 ready(profile.stdio ? undefined : await app.listen(0, '127.0.0.1'));

@@ -10,6 +10,8 @@ export interface Conversation {
   readonly isLive: boolean;
   /** False if nothing can carry a question, whatever the client declares. */
   readonly canAsk: boolean;
+  /** Whether an answer makes the method start again. */
+  readonly isReplayed: boolean;
   /** Whether a question has begun to unwind the method. */
   readonly isPaused: boolean;
   /** What the method's last manual step kept, and the answers to it. */

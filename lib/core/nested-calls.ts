@@ -1,4 +1,6 @@
 import type { Call } from '../context/call.js';
+import type { Conversation } from '../context/conversation.contract.js';
+import { cannotReplay } from '../interactions/replay.conversation.js';
 import { withoutRawJson } from '../protocol/encoding.js';
 import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 import type { McpResult } from '../protocol/wire-types.js';
@@ -7,6 +9,7 @@ import type { Access } from './access.js';
 import type { CallExecutor } from './call-executor.js';
 import type { Catalog } from './catalog.js';
 import type { AskingStrategy, ClientRequest } from './client-request.js';
+import type { Definition } from './definition.js';
 import type { CallMethods } from './methods/call.methods.js';
 
 const DEEPEST = 16;
@@ -15,7 +18,15 @@ const SAME_FOR_EVERY_CLIENT = { structuredOutput: true, anyStructuredRoot: true 
 /** The nested call asks in the conversation of the call that made it, so the client sees one call. */
 const SHARED_CONVERSATION: AskingStrategy = {
   async execute(execution) {
-    execution.call.conversation = execution.call.parent!.conversation;
+    const { call, target } = execution;
+    const shared = call.parent!.conversation;
+    const runsOnce = shared?.isReplayed && (target.definition as Definition).info.mrtrMode !== 'replay';
+    call.conversation = runsOnce
+      ? new Proxy(shared, {
+          get: (conversation, name: keyof Conversation) =>
+            name === 'ask' ? () => Promise.reject(cannotReplay(call)) : conversation[name],
+        })
+      : shared;
     await execution.validate();
     return execution.run();
   },

@@ -14,13 +14,15 @@ import {
 import { internalError } from '../protocol/protocol-errors.js';
 import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import { digest, randomId } from '../utils/digest.js';
-import { getOwn, type JsonObject, setOwn } from '../utils/json.js';
+import { getOwn, type JsonObject, quote, setOwn } from '../utils/json.js';
 import { after, type MaybePromise, recover } from '../utils/maybe-promise.js';
 
 /** What a call remembers from one run of its method to the next. It is plain JSON. */
 export interface Memory {
   callId?: string;
   round: number;
+  /** Its tool has not said that it may run twice, so it cannot be replayed. */
+  runsOnce?: true;
   /** By slot, so that an answer is found only by the very question that it answered. */
   answers: Record<string, JsonObject>;
   once: Record<string, { value?: unknown }>;
@@ -48,9 +50,11 @@ const KEY_PREFIXES = {
 export abstract class BaseConversation implements Conversation {
   abstract readonly isLive: boolean;
   readonly canAsk: boolean = true;
+  readonly isReplayed: boolean = false;
   isPaused = false;
   manualAnswers = NO_ANSWERS;
-  protected steps: Map<string, Promise<string | undefined>> | undefined = undefined;
+  /** The `once` steps of this run. */
+  protected steps: Map<string, Promise<unknown>> | undefined = undefined;
   /** Whether the method chose it, for each key of this run. */
   protected keysInUse: Map<string, boolean> | undefined = undefined;
   private isAnsweringStep = false;
@@ -101,16 +105,22 @@ export abstract class BaseConversation implements Conversation {
   }
 
   async once(key: string, step: () => MaybePromise<unknown>): Promise<unknown> {
-    const kept = getOwn(this.memory.once, key);
-    if (kept) return structuredClone(kept.value);
     const steps = (this.steps ??= new Map());
-    if (!steps.has(key))
-      steps.set(
-        key,
-        this.runStep(key, step).finally(() => steps.delete(key)),
+    if (steps.has(key))
+      throw internalError(
+        `${this.call.name} used the once() key ${quote(key)} twice; give each step a key of its own`,
       );
-    const json = await steps.get(key);
-    return json === undefined ? undefined : JSON.parse(json);
+    const kept = getOwn(this.memory.once, key);
+    const running = kept ? Promise.resolve(JSON.stringify(kept.value)) : this.runStep(key, step);
+    steps.set(key, running);
+    try {
+      const json = await running;
+      return json === undefined ? undefined : JSON.parse(json);
+    } catch (error) {
+      // A step that has failed may be tried again.
+      steps.delete(key);
+      throw error;
+    }
   }
 
   protected async runStep(key: string, step: () => MaybePromise<unknown>): Promise<string | undefined> {
@@ -133,6 +143,8 @@ export abstract class BaseConversation implements Conversation {
   private async beginStep(pause: InputRequiredException | UrlElicitationRequiredException): Promise<void> {
     const step = pause instanceof InputRequiredException ? pause.step : this.requireVisits(pause);
     if (!step) throw pause;
+    await Promise.allSettled(this.steps?.values() ?? []);
+    this.steps = undefined;
     // The same question in a new step wants a new answer.
     for (const slot of this.memory.manualSlots ?? []) delete this.memory.answers[slot];
     this.memory.manual = step;

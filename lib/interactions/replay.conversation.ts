@@ -1,14 +1,26 @@
 import type { Call } from '../context/call.js';
 import { InputRequiredException } from '../protocol/exceptions.js';
+import { internalError } from '../protocol/protocol-errors.js';
 import type { InputRequest, McpResult } from '../protocol/wire-types.js';
 import { getOwn, type JsonObject } from '../utils/json.js';
+import { logger } from '../utils/logging.js';
 import { type MaybePromise, settle } from '../utils/maybe-promise.js';
 import { BaseConversation, type Memory, type Run } from './base.conversation.js';
 import { Pause } from './pause.js';
 
+export const NEEDS_REPLAY =
+  "a tool that asks starts again after each answer, so it must say that it may: give it readOnlyHint, idempotentHint or mrtrMode: 'replay'";
+
+export function cannotReplay({ name }: Call): Error {
+  const problem = `${name} cannot ask here: ${NEEDS_REPLAY}`;
+  logger.error(problem);
+  return internalError(problem);
+}
+
 /** Ends the run at an open question. The next run starts afresh, and finds the answer in memory. */
 export class ReplayConversation extends BaseConversation {
   readonly isLive: boolean = false;
+  override readonly isReplayed: boolean = true;
   private isHandingOver = false;
   private open: Map<string, { request: InputRequest; slot: string }> | undefined = undefined;
   private unwinding: Promise<never> | undefined = undefined;
@@ -73,6 +85,7 @@ export class ReplayConversation extends BaseConversation {
 
   /** Waits a turn of the event loop, so that questions started together go out together. */
   protected pause(): Promise<never> {
+    if (this.memory.runsOnce) return Promise.reject(cannotReplay(this.call));
     return (this.unwinding ??= new Promise((_resolve, reject) =>
       setImmediate(() => {
         this.isPaused = true;

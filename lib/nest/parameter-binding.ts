@@ -3,6 +3,7 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import { ClientAsker } from '../context/client-asker.js';
 import { FRAMEWORK_TYPES, type FrameworkType } from '../context/framework-types.js';
+import { McpInteractions } from '../context/mcp-interactions.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import type { DtoReader } from '../schema/dto/dto-reader.js';
 import type { Evidence } from '../schema/dto/value-shape.js';
@@ -112,4 +113,10 @@ function bindFrameworkType(type: FrameworkType, kit: BindingKit): Parameter {
 
 export function takesAsker(method: DecoratedMethod): boolean {
   return slotsOf(method).some((slot) => frameworkTypeOf(slot)?.prototype instanceof ClientAsker);
+}
+
+/** `McpInteractions` is left out, since a method may take it only for `once` or `callId`. */
+export function takesQuestionType(method: DecoratedMethod): boolean {
+  const types = slotsOf(method).map(frameworkTypeOf);
+  return types.some((type) => type?.prototype instanceof ClientAsker && type !== McpInteractions);
 }

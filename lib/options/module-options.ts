@@ -38,6 +38,10 @@ export interface McpDefinition {
   readonly scopes: readonly string[];
   /** What it publishes as `_meta`. */
   readonly meta?: JsonObject;
+  /** As set by an option or implied by its hints. `undefined` if nothing says whether it may run twice. */
+  readonly mrtrMode: MrtrMode | undefined;
+  /** Whether it takes `Elicitation`, `Sampling` or `Roots` as a parameter. */
+  readonly asks: boolean;
   /** What its decorator was given. */
   readonly options: Readonly<JsonObject>;
   /** The class and the method, for reading the app's own metadata with `Reflector`. */
@@ -79,7 +83,7 @@ export interface McpModuleOptions {
   allowedOrigins?: readonly string[] | string;
   /** If set, the `Host` header must be one of these. */
   allowedHosts?: readonly string[] | string;
-  /** Default: `replay`. */
+  /** Default: `replay` for prompts, resources and tools with `readOnlyHint` or `idempotentHint`, else `continuation`. */
   mrtrMode?: MrtrMode;
   /** 32 characters or more. In an array the first seals and all open. Default: random per process. */
   requestStateSecret?: string | readonly string[];

@@ -88,7 +88,7 @@ const READERS = {
   ),
   allowedOrigins: optional(listOf(origin)),
   allowedHosts: optional(listOf((value) => text(value).toLowerCase())),
-  mrtrMode: withDefault('replay', oneOf('replay', 'continuation')),
+  mrtrMode: optional(oneOf('replay', 'continuation')),
   requestStateSecret: optional((value) => nonEmpty(listOf(secret))([value].flat())),
   requestStateTtl: withDefault(10 * MINUTE, duration(1)),
   continuationTimeout: withDefault(5 * MINUTE, duration(1)),

@@ -31,7 +31,7 @@ export class BookingTools {
    * Book a car once the user confirms the price.
    * @param carId From searchCars
    */
-  @Tool({ requires: ['elicitation'] })
+  @Tool({ requires: ['elicitation'], mrtrMode: 'replay' })
   async bookCar(
     carId: string,
     @ToolArg('days', { type: 'integer', minimum: 1, default: 1 }) days: number,

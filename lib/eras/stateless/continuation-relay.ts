@@ -75,7 +75,7 @@ export class ContinuationRelay {
     if (ticket.owner === this.bus.instanceId) return this.continuations.resume(ticket, round, responses);
     if (this.bus.isShared) return this.forward(ticket, round, responses);
     throw invalidParams(
-      "This call is suspended on another instance, or that instance has restarted. mrtrMode 'continuation' needs sticky routing or a shared store.",
+      "This call is suspended on another instance, or that instance has restarted. A tool that runs once needs sticky routing or a shared store; any other needs mrtrMode: 'replay'.",
     );
   }
 

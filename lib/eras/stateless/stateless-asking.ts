@@ -53,7 +53,7 @@ export class StatelessAsking implements AskingStrategy {
     if (params.requestState != null) return this.proceed(execution, responses ?? {}, taker);
     return after(execution.validate(), () =>
       taker
-        ? this.replay(execution, execution.run, emptyMemory(), taker, responses)
+        ? this.replay(execution, execution.run, firstMemory(execution), taker, responses)
         : execution.runOrConverse((run) => this.begin(execution, run, responses)),
     );
   }
@@ -63,8 +63,10 @@ export class StatelessAsking implements AskingStrategy {
     run: Run,
     volunteered: JsonObject | undefined,
   ): MaybePromise<McpResult> {
-    const mode = (execution.target.definition as Definition).options.mrtrMode ?? this.settings.mrtrMode;
-    if (mode === 'replay') return this.replay(execution, run, emptyMemory(), undefined, volunteered);
+    const { mrtrMode } = (execution.target.definition as Definition).info;
+    // Without sessions, no instance may be counted on to see the next round.
+    if (mrtrMode === 'replay' || (!mrtrMode && !this.settings.sessions))
+      return this.replay(execution, run, firstMemory(execution), undefined, volunteered);
     return this.continuations
       .start(execution.call, run)
       .then((outcome) => this.afterRound(execution, outcome));
@@ -150,4 +152,9 @@ export class StatelessAsking implements AskingStrategy {
       server.principalOf(exchange),
     ]);
   }
+}
+
+function firstMemory({ target }: Execution): Memory {
+  const mayReplay = (target.definition as Definition).info.mrtrMode === 'replay';
+  return mayReplay ? emptyMemory() : { ...emptyMemory(), runsOnce: true };
 }

@@ -2,7 +2,7 @@ import type { ToolOptions } from '../../decorators/definition-options.js';
 import type { McpDefinition, McpModuleOptions } from '../../options/module-options.js';
 
 /** The server's options that concern tasks, with their defaults. */
-export interface TaskOptions extends Pick<McpModuleOptions, 'tasks' | 'store' | 'mrtrMode'> {
+export interface TaskOptions extends Pick<McpModuleOptions, 'tasks' | 'store'> {
   readonly serverId: string;
   readonly taskTtl: number;
   readonly maxTasks: number;
@@ -24,10 +24,14 @@ export function taskPlanOf({ kind, options }: McpDefinition): TaskPlan | undefin
   return { isRequired: mode === 'required', isManual: start === 'manual' };
 }
 
-export function checkTask(definition: McpDefinition, { mrtrMode, store, tasks }: TaskOptions): void {
-  if (!taskPlanOf(definition)) return;
-  if ((definition.options.mrtrMode ?? mrtrMode) === 'continuation')
-    throw new Error("task: a task is replayed after each answer, so give this tool mrtrMode: 'replay'");
+export function checkTask(definition: McpDefinition, { store, tasks }: TaskOptions): void {
+  const plan = taskPlanOf(definition);
+  if (!plan) return;
+  const { mrtrMode, asks } = definition;
+  if (mrtrMode !== 'replay' && (asks || plan.isManual))
+    throw new Error(
+      `task: the method starts again after ${asks ? 'each answer' : 'startTask()'}, so it must say that it may: give it readOnlyHint, idempotentHint or mrtrMode: 'replay'`,
+    );
   if (store?.isShared && !tasks?.isShared)
     throw new Error(
       'task: with a shared store, other instances must see tasks too; set the tasks option to a BullMqTaskRunner',

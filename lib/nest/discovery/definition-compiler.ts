@@ -9,6 +9,7 @@ import type {
   ToolOptions,
 } from '../../decorators/definition-options.js';
 import type { Declaration } from '../../decorators/metadata.js';
+import { NEEDS_REPLAY } from '../../interactions/replay.conversation.js';
 import type { Settings } from '../../options/settings.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
@@ -19,7 +20,7 @@ import type { JsonObject } from '../../utils/json.js';
 import type { Enhancers } from '../enhancers.js';
 import type { MethodHost } from '../method-host.js';
 import { MethodInvoker } from '../method-invoker.js';
-import { type BindingKit, bindParameters } from '../parameter-binding.js';
+import { type BindingKit, bindParameters, takesQuestionType } from '../parameter-binding.js';
 import { type PlanOptions, planParameters } from '../parameter-plan.js';
 import type { Parameter } from '../parameter.js';
 import { checkOptions, checkToolName, checkUri } from './definition-checks.js';
@@ -50,32 +51,26 @@ export class DefinitionCompiler {
     const name = options.name ?? host.methodName;
     const plan = (planOptions: PlanOptions): Invoker | undefined =>
       problems.attempt('', () => createInvoker(planOptions));
+    const { kind } = declaration;
+    const hints = kind === 'tool' ? declaration.options.annotations : undefined;
+    const isRepeatable = kind !== 'tool' || !!(hints?.readOnlyHint || hints?.idempotentHint);
+    const mrtrMode = options.mrtrMode ?? this.settings.mrtrMode ?? (isRepeatable ? 'replay' : undefined);
+    const asks = !!host.wrapper && takesQuestionType(host);
+    if (asks && !mrtrMode && !this.settings.sessions) problems.add(`with sessions: false, ${NEEDS_REPLAY}`);
     const finish = (key: string, invoker: Invoker | undefined, own: object): Definition => {
       problems.throwIfAny();
-      const { kind } = declaration;
-
-      return {
-        kind,
-        key,
-        name,
-        options,
-        invoker,
-        info: infoOf(kind, name, options, host),
-        isRepeatable: true,
-        ...own,
-      } as Definition;
+      const info = Object.freeze({ ...infoOf(kind, name, options, host), mrtrMode, asks });
+      return { kind, key, name, options, invoker, info, isRepeatable, ...own } as Definition;
     };
 
     switch (declaration.kind) {
       case 'tool': {
-        const { inputSchema, outputSchema, annotations } = declaration.options;
+        const { inputSchema, outputSchema } = declaration.options;
         problems.attempt('', () => checkToolName(name));
         const planned = plan({ decorator: 'ToolArg', inputSchema });
 
         return finish(name, planned, {
           output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
-
-          isRepeatable: !!(annotations?.readOnlyHint || annotations?.idempotentHint),
         });
       }
       case 'prompt': {
@@ -156,9 +151,9 @@ function infoOf(
   name: string,
   options: ToolOptions & { uri?: string; uriTemplate?: string },
   host: MethodHost,
-): Definition['info'] {
+): Omit<Definition['info'], 'mrtrMode' | 'asks'> {
   const { title, description, uri, uriTemplate, annotations, scopes = [], meta } = options;
-  return Object.freeze({
+  return {
     kind,
     name,
     title,
@@ -171,5 +166,5 @@ function infoOf(
     options: options as JsonObject,
     classRef: host.classRef,
     handler: host.method,
-  });
+  };
 }

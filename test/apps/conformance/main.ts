@@ -12,6 +12,7 @@ import { TaskTools } from './tasks.js';
     McpModule.forRoot({
       serverName: 'conformance',
       serverVersion: '1.0.0',
+      mrtrMode: 'replay',
       requestStateSecret: process.env.MCP_REQUEST_STATE_SECRET,
       ...sharedState(),
     }),

@@ -64,7 +64,7 @@ export class WorkloadTools {
     return text;
   }
 
-  @Tool() @Tool({ name: 'askSuspended', mrtrMode: 'continuation' }) async ask(
+  @Tool({ mrtrMode: 'replay' }) @Tool({ name: 'askSuspended' }) async ask(
     @ToolArg('text') text: string,
     elicitation: Elicitation,
   ) {
@@ -74,7 +74,14 @@ export class WorkloadTools {
     return `${text}: ${words.join(', ')}`;
   }
 
-  @Tool() async nag(elicitation: Elicitation) {
+  @Tool({ mrtrMode: 'replay' }) @Tool({ name: 'lateSuspended' }) async late(elicitation: Elicitation) {
+    const answer = (async () =>
+      (await elicitation.form({ key: 'first', message: 'First?', schema: WORD })).content?.word)();
+    await sleep(100);
+    return answer;
+  }
+
+  @Tool({ mrtrMode: 'replay' }) async nag(elicitation: Elicitation) {
     for (;;) await elicitation.form({ message: 'Again?' });
   }
 
