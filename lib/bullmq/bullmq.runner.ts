@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
-import { Connection } from '../redis/connection.js';
+import { Connection, FAILOVER_OPTIONS } from '../redis/connection.js';
 import type { Script } from '../redis/script.js';
 import { Topics } from '../redis/topics.js';
 import type {
-  McpTaskRunner,
-  McpTaskRecord,
   McpTaskBackend,
   McpTaskHandlers,
   McpTaskJob,
+  McpTaskRecord,
+  McpTaskRunner,
 } from '../store/task-runner.contract.js';
 import { createTask, replaceTask } from './task-scripts.js';
 
@@ -86,6 +86,7 @@ class BullMqBackend implements McpTaskBackend {
     this.prefix = `${given.options.keyPrefix ?? ''}${options.prefix}:${serverId}`;
     this.model = given.duplicate({ keyPrefix: '', lazyConnect: true });
     this.connection = new Connection(this.model);
+    this.connection.checkEvictionPolicy();
     this.topics = new Topics(this.model, this.connection, this.prefix);
   }
 
@@ -102,6 +103,7 @@ class BullMqBackend implements McpTaskBackend {
     const { concurrency, lockDuration } = this.options;
     if (concurrency === 0) return;
     const redis = this.model.duplicate({
+      ...FAILOVER_OPTIONS,
       maxRetriesPerRequest: null,
       enableOfflineQueue: true,
       commandTimeout: undefined,
@@ -113,6 +115,9 @@ class BullMqBackend implements McpTaskBackend {
       concurrency,
       lockDuration,
       stalledInterval: lockDuration,
+      // Seconds of waiting for a job, which must stay below the socket's timeout.
+      drainDelay: 1,
+      runRetryDelay: 1000,
       // A dead worker's job always comes back, and the task's record says whether its method may run again.
       maxStalledCount: Number.MAX_SAFE_INTEGER,
     });

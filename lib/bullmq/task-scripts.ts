@@ -1,6 +1,6 @@
 // The key given is a sorted set of task ids by expiry. `<key>:<id>` is a hash with the fields order, state,
 // revision and expiresAt. The first two are JSON, and carry their format's version as `v`.
-import { script, type Script } from '../redis/script.js';
+import { REQUIRE_ROOM, type Script, script } from '../redis/script.js';
 
 /** Every script takes the id, the revision, the expiry, the time to live and the state first. */
 const taskScript = (body: string): Script<0 | 1> =>
@@ -17,6 +17,7 @@ ${body}`);
 
 /** Then the order and the cap. */
 export const createTask: Script<0 | 1> = taskScript(`
+${REQUIRE_ROOM}
 local cap = tonumber(ARGV[7])
 redis.call('ZREMRANGEBYSCORE', index, '-inf', now)
 if cap > 0 and redis.call('ZCARD', index) >= cap then return 0 end

@@ -15,3 +15,6 @@ export function script<Answer>(body: string): Script<Answer> {
     );
   };
 }
+
+/** Redis lets a script that has deleted something write past `maxmemory`, so one that adds data begins with this. */
+export const REQUIRE_ROOM = "redis.call('SET', KEYS[1] .. '-room', '', 'PX', 1)";

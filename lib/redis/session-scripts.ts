@@ -1,6 +1,6 @@
 // Format 1. The key given is a sorted set of session ids by last use. `<key>:<id>` is a hash with the fields
 // v, owner (a digest of the principal), client (JSON), logLevel, busyUntil, subscriptions (a count) and `uri <uri>`.
-import { script, type Script } from './script.js';
+import { REQUIRE_ROOM, type Script, script } from './script.js';
 
 export const SESSION_FORMAT = '1';
 
@@ -26,6 +26,7 @@ ${body}`);
 
 /** id, owner, client, the cap, then the busy ids. Answers the evicted id, '' for none, or null if all are busy. */
 export const createSession: Script<string | null> = sessionScript(`
+${REQUIRE_ROOM}
 local cap, evicted = tonumber(ARGV[5]), ''
 local size = count()
 if cap > 0 and size >= cap then
