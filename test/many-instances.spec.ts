@@ -261,7 +261,7 @@ describeWithRedis('instances that share Redis', () => {
       post(late.url, initialize()),
       onB.answer(question, accept({ word: '1' })),
     ];
-    expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([503, 503, 503, 503]);
+    expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([503, 503, 503, 202]);
     expect((await stateless(late.url).call('echo', { text: 't' })).text).toBe('t');
     await sleep(600);
     await redis.start();

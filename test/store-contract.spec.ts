@@ -81,6 +81,14 @@ function contract(makeStore) {
     await until(() => store.claim('k', '', 10));
   });
 
+  it('replaces a claim for one caller, who may ask again, and never makes one', async () => {
+    const store = await open();
+    await store.claim('k', 'issued', 300);
+    const replaced = await Promise.all(['a', 'b', 'a'].map((value) => store.replace('k', 'issued', value)));
+    expect([...replaced, await store.replace('none', 'issued', 'a')]).toEqual([true, false, true, false]);
+    await until(() => store.claim('k', '', 10));
+  });
+
   it('delivers a message to its topic, and says how many listen', async () => {
     const store = await open();
     const heard: string[] = [];

@@ -20,6 +20,8 @@ import type { Invocation } from './invoker.js';
 export class ClientRequest extends Client {
   /** A later round of a call, which a rate limit does not count again. */
   isFollowUp = false;
+  /** Once a definition's method has begun, the request must not be sent again. */
+  hasRun = false;
   /** Set while part of the client's description waits until guards have said who the caller is. It fills that in. */
   identify: (() => MaybePromise<void>) | undefined = undefined;
   /** What its codec must undo once it is answered. */
@@ -100,7 +102,10 @@ export class Execution {
   }
 
   /** One run of the method. */
-  readonly run = (): MaybePromise<McpResult> => after(this.invocation.run(), this.target.toResult);
+  readonly run = (): MaybePromise<McpResult> => {
+    if (this.target.kind !== 'method') this.request.hasRun = true;
+    return after(this.invocation.run(), this.target.toResult);
+  };
 
   /** Starts a conversation only if the method may ask, or has thrown a request for input, which it is then given. */
   runOrConverse(converse: (run: Run) => MaybePromise<McpResult>): MaybePromise<McpResult> {

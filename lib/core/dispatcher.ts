@@ -1,7 +1,7 @@
 import { EndpointRefusal, type Exchange } from '../context/exchange.js';
 import { withoutRawJson } from '../protocol/encoding.js';
 import type { IncomingRequest } from '../protocol/messages.js';
-import { invalidRequest, shuttingDown } from '../protocol/protocol-errors.js';
+import { failedMidway, invalidRequest, isOutage, shuttingDown } from '../protocol/protocol-errors.js';
 import type { McpResult } from '../protocol/wire-types.js';
 import { describeError, statusOf, toClientError } from '../results/error-results.js';
 import { quote } from '../utils/json.js';
@@ -40,7 +40,11 @@ export class Dispatcher {
           codec.encode(request, result),
         ),
       (reply) => (request.release?.(), reply),
-      (error) => (request.release?.(), errorReply(request.id, error)),
+      (error) => {
+        request.release?.();
+        const isTooLate = request.hasRun && isOutage(error);
+        return errorReply(request.id, isTooLate ? failedMidway() : error);
+      },
     );
   }
 

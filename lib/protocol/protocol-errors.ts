@@ -68,6 +68,9 @@ export const internalError = (message: string): ProtocolError =>
 
 export const shuttingDown = (): McpException => new McpUnavailableException('The server is shutting down');
 
+export const failedMidway = (): ProtocolError =>
+  internalError('The store failed in the middle of this call, which may have run in part');
+
 export const isOutage = (error: unknown): boolean => error instanceof McpUnavailableException;
 
 export const batchesRefused = (): ProtocolError =>

@@ -10,9 +10,13 @@ import type {
 } from '../store/store.contract.js';
 import { digest } from '../utils/digest.js';
 import { Connection } from './connection.js';
-import type { Script } from './script.js';
+import { script, type Script } from './script.js';
 import { Topics } from './topics.js';
 import * as scripts from './session-scripts.js';
+
+const replaceClaim = script<1 | null>(`
+if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2], 'KEEPTTL') end
+return redis.call('GET', KEYS[1]) == ARGV[2]`);
 
 /** The options of `RedisMcpStore`. */
 export interface RedisMcpStoreOptions {
@@ -50,6 +54,7 @@ class RedisServerStore implements McpServerStore {
     private readonly limits: McpSessionLimits,
   ) {
     this.connection = new Connection(model);
+    this.connection.checkEvictionPolicy();
     this.topics = new Topics(model, this.connection, prefix);
   }
 
@@ -116,6 +121,11 @@ class RedisServerStore implements McpServerStore {
         connection.redis.set(this.claimKey(key), value, 'PX', Math.max(Math.ceil(ttl), 1), 'NX'),
       )) !== null
     );
+  }
+
+  async replace(key: string, expected: string, value: string): Promise<boolean> {
+    const { connection } = this;
+    return (await connection.send(replaceClaim(connection.redis, this.claimKey(key), expected, value))) === 1;
   }
 
   async release(key: string): Promise<string | undefined> {

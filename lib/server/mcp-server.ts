@@ -28,6 +28,7 @@ import { Sessions } from '../eras/session/sessions.js';
 import { ContinuationRelay } from '../eras/stateless/continuation-relay.js';
 import { headerParamsOf } from '../eras/stateless/header-params.js';
 import { ListenMethod } from '../eras/stateless/listen.method.js';
+import { SingleUseStates } from '../eras/stateless/single-use-states.js';
 import { StatelessAsking } from '../eras/stateless/stateless-asking.js';
 import { discoverMethod, StatelessEra } from '../eras/stateless/stateless-era.js';
 import { Continuations } from '../interactions/continuations.js';
@@ -122,7 +123,7 @@ export class McpServer {
     const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
     const asking = new StatelessAsking(
       settings,
-      store,
+      new SingleUseStates(store, provider.isShared),
       continuations,
       new ContinuationRelay(bus, continuations, executor),
     );

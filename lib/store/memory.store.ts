@@ -112,6 +112,11 @@ class MemoryServerStore implements McpServerStore {
     return true;
   }
 
+  async replace(key: string, expected: string, value: string): Promise<boolean> {
+    if (this.claims.get(key) === expected) this.claims.set(key, value, { noUpdateTTL: true });
+    return this.claims.get(key) === value;
+  }
+
   async release(key: string): Promise<string | undefined> {
     const value = this.claims.get(key);
     this.claims.delete(key);

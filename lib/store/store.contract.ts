@@ -59,6 +59,8 @@ export interface McpServerStore {
   countSessions(): Promise<number>;
   /** Stores a value for `ttl` ms unless the key is taken. True for exactly one of any number of callers. */
   claim(key: string, value: string, ttl: number): Promise<boolean>;
+  /** Changes a claim from `expected` to `value`, and keeps its expiry. True if it then holds `value`, so it can be sent twice. */
+  replace(key: string, expected: string, value: string): Promise<boolean>;
   /** Removes a claim and returns its value. */
   release(key: string): Promise<string | undefined>;
   /** Returns how many instances listen on the topic. */

@@ -64,6 +64,11 @@ export class MapStore implements McpStore {
       countSessions: async () => live().size,
       claim: async (key: string, value: string, ttl: number) =>
         !claimed(key) && !!claims.set(key, { value, until: Date.now() + ttl }),
+      async replace(key: string, expected: string, value: string) {
+        const claim = claimed(key);
+        if (claim?.value === expected) claim.value = value;
+        return claim?.value === value;
+      },
       async release(key: string) {
         const value = claimed(key)?.value;
         claims.delete(key);

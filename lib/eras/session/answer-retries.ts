@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ACCEPTED, type Reply } from '../../core/reply.js';
 import type { Settings } from '../../options/settings.js';
 import { isOutage } from '../../protocol/protocol-errors.js';
 
@@ -12,14 +13,14 @@ export class AnswerRetries {
 
   constructor(private readonly settings: Settings) {}
 
-  async attempt<Outcome>(source: string, deliver: () => Promise<Outcome>): Promise<Outcome> {
+  async attempt(source: string, deliver: () => Promise<Reply>): Promise<Reply> {
     try {
       return await deliver();
     } catch (error) {
       const size = source.length + OVERHEAD_BYTES;
-      if (isOutage(error) && this.heldBytes + size <= this.settings.maxBufferedBytes)
-        void this.retry(size, deliver);
-      throw error;
+      if (!isOutage(error) || this.heldBytes + size > this.settings.maxBufferedBytes) throw error;
+      void this.retry(size, deliver);
+      return ACCEPTED;
     }
   }
 

@@ -15,6 +15,7 @@ import {
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { McpResult } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
+import { despiteOutage } from '../../store/retries.js';
 import { randomId } from '../../utils/digest.js';
 import type { JsonObject } from '../../utils/json.js';
 import { recover } from '../../utils/maybe-promise.js';
@@ -71,8 +72,13 @@ export class ContinuationRelay {
     });
   }
 
-  resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
-    if (ticket.owner === this.bus.instanceId) return this.continuations.resume(ticket, round, responses);
+  async resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
+    const isHere = ticket.owner === this.bus.instanceId;
+    // Changes nothing, so an outage here is a 503 that leaves the round to be sent again.
+    if (!isHere && this.bus.isShared && !(await this.checked.sendTo(ticket.owner, { id: '' })))
+      throw ownerLost();
+    (round.client as ClientRequest).hasRun = true;
+    if (isHere) return this.continuations.resume(ticket, round, responses);
     if (this.bus.isShared) return this.forward(ticket, round, responses);
     throw invalidParams(
       "This call is suspended on another instance, or that instance has restarted. A tool that runs once needs sticky routing or a shared store; any other needs mrtrMode: 'replay'.",
@@ -104,7 +110,7 @@ export class ContinuationRelay {
             version: revision.version,
             source: exchange.source,
           })
-          .then(requireOwner, reject);
+          .then(requireOwner, () => {});
         // An outage of the store is not yet the end of the round: only silence is.
         watch = setInterval(() => {
           if (Date.now() - heardAt > LONGEST_SILENCE) reject(ownerLost());
@@ -175,6 +181,8 @@ export class ContinuationRelay {
 
   /** A report that is lost ends the round by silence. */
   private async report(to: string, report: Report): Promise<void> {
-    await this.reported.sendTo(to, report).catch(() => {});
+    const send = (): Promise<boolean> => this.reported.sendTo(to, report);
+    const isLast = report.result ?? report.suspension ?? report.error;
+    await (isLast ? despiteOutage(send) : send()).catch(() => {});
   }
 }

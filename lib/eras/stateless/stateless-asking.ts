@@ -10,16 +10,15 @@ import { StateSeal } from '../../interactions/state-seal.js';
 import type { Settings } from '../../options/settings.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { InputRequest, McpResult } from '../../protocol/wire-types.js';
-import type { McpServerStore } from '../../store/store.contract.js';
 import { randomId } from '../../utils/digest.js';
 import { canonicalJson, isJsonObject, type JsonObject } from '../../utils/json.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
 import type { ContinuationRelay } from './continuation-relay.js';
 import { headerParamsOf } from './header-params.js';
 import { checkParamHeaders } from './mirrored-headers.js';
+import type { SingleUseStates, StateHeader } from './single-use-states.js';
 
-/** What a request state holds, in format 1. */
-type State = { readonly id: string; readonly expiresAt: number } & StateBody;
+type State = StateHeader & StateBody;
 
 type StateBody = { readonly memory: Memory; readonly asked: Asked } | { readonly ticket: ContinuationTicket };
 
@@ -29,7 +28,7 @@ export class StatelessAsking implements AskingStrategy {
 
   constructor(
     private readonly settings: Settings,
-    private readonly store: McpServerStore,
+    private readonly states: SingleUseStates,
     private readonly continuations: Continuations,
     private readonly relay: ContinuationRelay,
   ) {
@@ -89,9 +88,7 @@ export class StatelessAsking implements AskingStrategy {
     remember(state.memory, state.asked, responses);
     await execution.validate();
     // A state that may be used again is still counted again, or one call would pay for any number.
-    const isClaimed = !target.definition.isRepeatable || endpoint?.needsCounting;
-    if (isClaimed && !(await this.store.claim(`state:${state.id}`, '', state.expiresAt - Date.now())))
-      throw invalidParams('requestState has been used already');
+    if (!target.definition.isRepeatable || endpoint?.needsCounting) await this.states.consume(state);
     endpoint?.markCounted();
     return this.replay(execution, execution.run, state.memory, handOver, undefined, binding);
   }
@@ -115,27 +112,36 @@ export class StatelessAsking implements AskingStrategy {
     return after(conversation.execute(run), (outcome) => {
       if (!(outcome instanceof Pause)) return outcome;
       if (outcome.isHandOver) return handOver!.to(...toStoredCall(execution, memory));
-      return this.inputRequired(
-        outcome.requests,
-        { memory, asked: outcome.asked },
-        binding ?? this.bindingOf(execution),
-      );
+      return this.inputRequired(execution, outcome.requests, { memory, asked: outcome.asked }, binding);
     });
   }
 
-  private afterRound(execution: Execution, outcome: McpResult | Suspension, binding?: string): McpResult {
+  private afterRound(
+    execution: Execution,
+    outcome: McpResult | Suspension,
+    binding?: string,
+  ): MaybePromise<McpResult> {
     if (!(outcome instanceof Suspension)) return outcome;
-    return this.inputRequired(
-      outcome.requests,
-      { ticket: outcome.ticket },
-      binding ?? this.bindingOf(execution),
-    );
+    return this.inputRequired(execution, outcome.requests, { ticket: outcome.ticket }, binding);
   }
 
-  private inputRequired(requests: Record<string, InputRequest>, body: StateBody, binding: string): McpResult {
-    const state: State = { id: randomId(), expiresAt: Date.now() + this.settings.requestStateTtl, ...body };
+  private inputRequired(
+    execution: Execution,
+    requests: Record<string, InputRequest>,
+    body: StateBody,
+    binding = this.bindingOf(execution),
+  ): MaybePromise<McpResult> {
+    // A continuation knows by itself which of its rounds is next.
+    const isRecorded = this.states.isShared && 'memory' in body && !execution.target.definition.isRepeatable;
+    const expiresAt = Date.now() + this.settings.requestStateTtl;
+    const state: State = { v: isRecorded ? 2 : undefined, id: randomId(), expiresAt, ...body };
     const inputRequests = Object.keys(requests).length > 0 ? requests : undefined;
-    return { resultType: 'input_required', inputRequests, requestState: this.seal.seal(state, binding) };
+    const result = {
+      resultType: 'input_required',
+      inputRequests,
+      requestState: this.seal.seal(state, binding),
+    };
+    return isRecorded ? this.states.record(state).then(() => result) : result;
   }
 
   /** All that must be the same in every round. */
