@@ -12,6 +12,7 @@ import { McpServers } from './mcp-core.module.js';
 import { hasModule } from './nest/container.js';
 import { McpRegistry } from './nest/discovery/mcp-registry.js';
 import { ServerDiscovery } from './nest/discovery/server-discovery.js';
+import { ownGuardsOf } from './nest/request-state.js';
 import { HttpApp } from './nest/routes/http-app.js';
 import { checkClassMetadata } from './schema/class-metadata/self-check.js';
 import { McpServer } from './server/mcp-server.js';
@@ -25,6 +26,11 @@ const KIND_NAMES = {
   resource: 'resource',
   resourceTemplate: 'resource template',
 } as const;
+
+function hasGuardedDefinition({ catalog }: McpServer): boolean {
+  const kinds = Object.keys(KIND_NAMES) as (keyof typeof KIND_NAMES)[];
+  return kinds.some((kind) => catalog.list(kind).some(({ info }) => ownGuardsOf(info).length > 0));
+}
 
 /** Joins one server to the app: its definitions, its enhancers and its HTTP adapter. */
 @Injectable()
@@ -66,6 +72,8 @@ export class McpBootstrap implements OnModuleInit, OnApplicationShutdown {
     this.checkAmongServers();
     if (endpoint && httpAdapter) endpoint.useGuards(await discovery.endpointGuards(httpAdapter));
     await discovery.discover([...this.servers].map(({ settings }) => settings.serverId));
+    server.access.hasOwnGuards =
+      !!server.settings.extras.endpointDecorators?.length || hasGuardedDefinition(server);
     await server.connect();
     this.announce();
   }

@@ -48,8 +48,10 @@ function addServer(
       provide: McpServer,
       inject: [OPTIONS, AmbientCall, ApplicationConfig],
       useFactory: (options: McpModuleOptions | undefined, ambient: AmbientCall, config: ApplicationConfig) =>
-        new McpServer(resolveSettings(options, { path, include, serverId }), ambient, () =>
-          hasGlobalGuards(config),
+        new McpServer(
+          resolveSettings(options, { path, include, serverId, endpointDecorators }),
+          ambient,
+          () => hasGlobalGuards(config),
         ),
     },
     {

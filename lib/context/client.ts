@@ -1,7 +1,7 @@
 import type { Revision } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
 import type { JsonObject } from '../utils/json.js';
-import type { Exchange } from './exchange.js';
+import type { Caller, Exchange } from './exchange.js';
 
 /** What a client has said of itself, in a handshake or in the request. */
 export interface ClientDescription {
@@ -16,7 +16,8 @@ export interface ClientDescription {
 /** The server that a client speaks to. */
 export interface ServerIdentity {
   readonly serverId: string;
-  principalOf(exchange: Exchange): string;
+  principalOf(caller: Caller): string;
+  accountOf(caller: Caller): string;
 }
 
 /** The client of one request, whatever its era. */

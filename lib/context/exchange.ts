@@ -57,12 +57,16 @@ export interface Exchange {
   readonly channel: Channel;
   readonly request: McpRequest;
   readonly auth?: McpAuthInfo;
+  /** A stored call has its caller's. */
+  readonly principal?: string;
   readonly link?: Link;
   /** Only HTTP has these. */
   readonly endpoint?: EndpointCheck;
   readonly headers?: IncomingHttpHeaders;
   readonly response?: ServerResponse;
 }
+
+export type Caller = Pick<Exchange, 'request' | 'auth' | 'principal'>;
 
 /** Enough of a request that guards written for HTTP deny, rather than crash. */
 class StandInRequest implements McpRequest {

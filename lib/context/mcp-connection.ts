@@ -35,6 +35,11 @@ export class McpConnection {
     return this.client.server.principalOf(this.client.exchange) || undefined;
   }
 
+  /** Whose share of the server's caps the caller uses: its principal's, or else its address's. Opaque. */
+  get account(): string {
+    return this.client.server.accountOf(this.client.exchange);
+  }
+
   /** Whether the client declares the feature, in a revision that has it. */
   supports(feature: ClientFeature): boolean {
     return CLIENT_FEATURES[feature].isMet(this.client);

@@ -1,6 +1,6 @@
 import type { ServerIdentity } from '../context/client.js';
-import { hasCredentials } from '../context/credentials.js';
-import type { Exchange } from '../context/exchange.js';
+import { credentialOf, hasCredentials } from '../context/credentials.js';
+import type { Caller, Exchange } from '../context/exchange.js';
 import type { McpCaller, McpRequest } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
@@ -33,6 +33,14 @@ export function hasIdentified({ user }: McpRequest, before: unknown): boolean {
   return user !== before && userIdOf(user) !== undefined;
 }
 
+export function unverifiedAccountOf(request: McpRequest): string {
+  const { ip, socket } = request as { ip?: string; socket?: { remoteAddress?: string } };
+  const address = ip ?? socket?.remoteAddress ?? '';
+  // One subscriber has a whole /64 of IPv6.
+  const network = address.includes('.') ? address : address.split(':', 4).join(':');
+  return `${digest(network)} ${credentialOf(request.headers, true) ?? ''}`;
+}
+
 function unidentified(problem: string): never {
   logger.error(problem);
   throw internalError(problem);
@@ -41,6 +49,8 @@ function unidentified(problem: string): never {
 /** Who a caller is, and which definitions they may see and use. */
 export class Access implements ServerIdentity {
   readonly serverId: string;
+  /** Whether a definition or the endpoint has guards of its own. */
+  hasOwnGuards = false;
 
   constructor(
     private readonly settings: Settings,
@@ -51,7 +61,8 @@ export class Access implements ServerIdentity {
   }
 
   /** The owner of all that the server keeps for a caller. Two users never share one. */
-  principalOf({ request, auth }: Pick<Exchange, 'request' | 'auth'>): string {
+  principalOf({ request, auth, principal }: Caller): string {
+    if (principal !== undefined) return principal;
     if (this.settings.principal) {
       const given = this.settings.principal(request);
       return given == null || given === ''
@@ -64,7 +75,16 @@ export class Access implements ServerIdentity {
       const id = userIdOf(user);
       return `user:${id ?? unidentified('request.user has no id, sub or userId; set the principal option of McpModule to say what identifies a user')}`;
     }
-    return headers.authorization ? `credential:${digest(headers.authorization)}` : ANONYMOUS;
+    return (
+      credentialOf(headers, !!headers.cookie && (this.hasOwnGuards || this.hasGlobalGuards())) ?? ANONYMOUS
+    );
+  }
+
+  /** Whose share of a cap the caller uses. Anyone can make up credentials, so those count under their address. */
+  accountOf(caller: Caller): string {
+    const isIdentified = this.settings.principal ?? caller.auth?.subject ?? caller.request.user;
+    const principal = isIdentified ? this.principalOf(caller) : ANONYMOUS;
+    return principal ? `${digest(principal)} ` : unverifiedAccountOf(caller.request);
   }
 
   /** `undefined` if every caller sees everything. */

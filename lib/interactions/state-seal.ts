@@ -28,17 +28,32 @@ export class StateSeal {
       cipher.final(),
       cipher.getAuthTag(),
     ]);
-    const state = PREFIX + bytes.toString('base64url');
+    return PREFIX + bytes.toString('base64url');
+  }
+
+  sealState(content: object, binding: string): string {
+    const state = this.seal(content, binding);
     if (state.length <= LIMITS.requestStateBytes) return state;
     throw internalError(
       `The answers and once() results of this call are past the requestState limit of ${LIMITS.requestStateBytes} bytes`,
     );
   }
 
-  open(state: unknown, binding: string): unknown {
+  openState(state: unknown, bindings: readonly string[]): unknown {
     if (typeof state !== 'string') throw invalidParams('requestState must be a string');
     if (state.length > LIMITS.requestStateBytes)
       throw invalidParams(`requestState is past the limit of ${LIMITS.requestStateBytes} bytes`);
+    for (const binding of bindings) {
+      const content = this.open(state, binding);
+      if (content !== undefined) return content;
+    }
+    throw invalidParams(
+      'requestState is not valid: it was changed, belongs to another call or caller, or was sealed with another requestStateSecret',
+    );
+  }
+
+  /** `undefined` unless one of the secrets has sealed it with this binding. */
+  open(state: string, binding: string): unknown {
     const bytes = Buffer.from(state.slice(PREFIX.length), 'base64url');
     // The decoder skips stray characters, so that many texts give the same bytes.
     const isCanonical =
@@ -56,8 +71,6 @@ export class StateSeal {
       }
       return JSON.parse(plaintext.toString());
     }
-    throw invalidParams(
-      'requestState is not valid: it was changed, belongs to another call or caller, or was sealed with another requestStateSecret',
-    );
+    return undefined;
   }
 }

@@ -32,6 +32,7 @@ import { SingleUseStates } from '../eras/stateless/single-use-states.js';
 import { StatelessAsking } from '../eras/stateless/stateless-asking.js';
 import { discoverMethod, StatelessEra } from '../eras/stateless/stateless-era.js';
 import { Continuations } from '../interactions/continuations.js';
+import { StateSeal } from '../interactions/state-seal.js';
 import type { Settings } from '../options/settings.js';
 import type { Incoming } from '../protocol/messages.js';
 import { batchesRefused, internalError, shuttingDown } from '../protocol/protocol-errors.js';
@@ -121,11 +122,13 @@ export class McpServer {
     );
 
     const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
+    const seal = new StateSeal(settings.requestStateSecret);
     const asking = new StatelessAsking(
       settings,
       new SingleUseStates(store, provider.isShared),
       continuations,
       new ContinuationRelay(bus, continuations, executor),
+      seal,
     );
     const listening = new ListenMethod(subscriptions, calls, extensions);
     const stateless: [string, Method][] = [

@@ -1,5 +1,6 @@
+import { mayHaveBeenAnonymous } from '../../context/credentials.js';
 import type { Exchange } from '../../context/exchange.js';
-import type { Access } from '../../core/access.js';
+import { type Access, ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, ClientRequest, metaOf, readClientInfo } from '../../core/client-request.js';
 import type { Codec, Method } from '../../core/dispatcher.js';
 import { ACCEPTED, NO_REPLY, type Reply } from '../../core/reply.js';
@@ -210,10 +211,13 @@ export class SessionEra implements Codec {
     if (version && !this.versions.includes(version as ProtocolVersion))
       throw unsupportedVersion(String(version), this.settings);
     const id = String(given);
-    const found =
-      id.length > LONGEST_SESSION_ID
-        ? undefined
-        : this.store.touchSession(id, this.access.principalOf(exchange));
+    const principal = this.access.principalOf(exchange);
+    const touch = (owner: string): MaybePromise<McpSessionRecord | undefined> =>
+      id.length > LONGEST_SESSION_ID ? undefined : this.store.touchSession(id, owner);
+    const found = after(
+      touch(principal),
+      (own) => own ?? (mayHaveBeenAnonymous(principal) ? touch(ANONYMOUS) : undefined),
+    );
     return after(found, (session) => {
       if (!session)
         throw invalidRequest('Session not found: send initialize to start a new one', 'not-found');

@@ -1,3 +1,5 @@
+import { mayHaveBeenAnonymous } from '../../context/credentials.js';
+import { ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, type Execution, pristineArguments } from '../../core/client-request.js';
 import type { Definition } from '../../core/definition.js';
 import type { McpHandOver } from '../../core/extension-api.js';
@@ -6,7 +8,7 @@ import { emptyMemory, type Memory, type Run } from '../../interactions/base.conv
 import { type Continuations, type ContinuationTicket, Suspension } from '../../interactions/continuations.js';
 import { type Asked, Pause, remember } from '../../interactions/pause.js';
 import { ReplayConversation } from '../../interactions/replay.conversation.js';
-import { StateSeal } from '../../interactions/state-seal.js';
+import type { StateSeal } from '../../interactions/state-seal.js';
 import type { Settings } from '../../options/settings.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import type { InputRequest, McpResult } from '../../protocol/wire-types.js';
@@ -24,16 +26,13 @@ type StateBody = { readonly memory: Memory; readonly asked: Asked } | { readonly
 
 /** Carries a call of a stateless client from round to round, by replay or as a continuation. */
 export class StatelessAsking implements AskingStrategy {
-  private readonly seal: StateSeal;
-
   constructor(
     private readonly settings: Settings,
     private readonly states: SingleUseStates,
     private readonly continuations: Continuations,
     private readonly relay: ContinuationRelay,
-  ) {
-    this.seal = new StateSeal(settings.requestStateSecret);
-  }
+    private readonly seal: StateSeal,
+  ) {}
 
   execute(execution: Execution, handOver?: McpHandOver): MaybePromise<McpResult> {
     const { request, target } = execution;
@@ -79,7 +78,9 @@ export class StatelessAsking implements AskingStrategy {
     const { request, target, call } = execution;
     const { endpoint } = request.exchange;
     const binding = this.bindingOf(execution);
-    const state = this.seal.open(request.params.requestState, binding) as State;
+    const wasAnonymous = mayHaveBeenAnonymous(request.server.principalOf(request.exchange));
+    const bindings = wasAnonymous ? [binding, this.bindingOf(execution, ANONYMOUS)] : [binding];
+    const state = this.seal.openState(request.params.requestState, bindings) as State;
     if (state.expiresAt <= Date.now()) throw invalidParams('requestState has expired. Start the call again.');
     if ('ticket' in state) {
       endpoint?.markCounted();
@@ -139,24 +140,20 @@ export class StatelessAsking implements AskingStrategy {
     const result = {
       resultType: 'input_required',
       inputRequests,
-      requestState: this.seal.seal(state, binding),
+      requestState: this.seal.sealState(state, binding),
     };
     return isRecorded ? this.states.record(state).then(() => result) : result;
   }
 
   /** All that must be the same in every round. */
-  private bindingOf({ request, call }: Execution): string {
+  private bindingOf(
+    { request, call }: Execution,
+    principal = request.server.principalOf(request.exchange),
+  ): string {
     const { serverId, serverName } = this.settings;
-    const { method, params, exchange, server } = request;
+    const { method, params } = request;
     const name = call.kind === 'resource' ? params.uri : params.name;
-    return canonicalJson([
-      serverId,
-      serverName,
-      method,
-      name,
-      pristineArguments(request),
-      server.principalOf(exchange),
-    ]);
+    return canonicalJson([serverId, serverName, method, name, pristineArguments(request), principal]);
   }
 }
 
