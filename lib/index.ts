@@ -147,3 +147,4 @@ export type {
 } from './core/extension-api.js';
 export { McpCalls } from './server/mcp-calls.js';
 export type { JsonObject } from './utils/json.js';
+export type { McpCap, McpHolder, McpShare } from './store/fair-cap.js';

@@ -332,7 +332,7 @@ describe('the session era', () => {
   });
 
   it('issues no session id with sessions: false', async () => {
-    const { url } = await startApp({ controllers: [Tools], mcp: { sessions: false } });
+    const { url } = await startApp({ controllers: [Tools], mcp: { sessions: false, mrtrMode: 'replay' } });
     expect((await session(url)).sessionId).toBeNull();
     expect(await (await connect('sdk 1.x', url)).text('echo', { text: 'hi' })).toBe('hi');
   });

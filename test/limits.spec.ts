@@ -34,9 +34,9 @@ describe('limits, on a server with a 200 MB heap', () => {
     expect((await client.call('free', { data: nested(61) })).text).toBe('taken');
     expect((await client.call('free', { data: nested(62) })).error.message).toContain('limit of 64 levels');
     const brackets = '['.repeat(4_000_000) + ']'.repeat(4_000_000);
-    expect((await post(url, brackets)).error.message).toContain('limit of 64 levels');
+    expect((await post(url, brackets)).error.message).toContain('limit of 250000 values');
     expect((await client.call('order', { lines: brackets })).error.code).toBe(-32602);
-    const padded = '['.repeat(490_000) + ' '.repeat(7_000_000) + ']'.repeat(490_000);
+    const padded = '['.repeat(240_000) + ' '.repeat(7_000_000) + ']'.repeat(240_000);
     expect((await post(url, padded)).error.message).toContain('limit of 64 levels');
   });
 
@@ -49,12 +49,12 @@ describe('limits, on a server with a 200 MB heap', () => {
   });
 
   it.each([
-    ['order', () => ({ lines: many(100_000, () => ({ sku: '', quantity: 0 })) })],
-    ['order', () => ({ lines: many(1_000_000, () => ({})) })],
-    ['order', () => ({ lines: many(1_000_000, () => 5) })],
-    ['order', () => Object.fromEntries(many(300_000, (index) => [`key${index}`, 1]))],
-    ['handWritten', () => ({ lines: many(1_000_000, () => ({})) })],
-    ['handWritten', () => ({ lines: many(300_000, () => ({ sku: '', quantity: 0 })) })],
+    ['order', () => ({ lines: many(50_000, () => ({ sku: '', quantity: 0 })) })],
+    ['order', () => ({ lines: many(120_000, () => ({})) })],
+    ['order', () => ({ lines: many(240_000, () => 5) })],
+    ['order', () => Object.fromEntries(many(240_000, (index) => [`key${index}`, 1]))],
+    ['handWritten', () => ({ lines: many(120_000, () => ({})) })],
+    ['handWritten', () => ({ lines: many(80_000, () => ({ sku: '', quantity: 0 })) })],
   ])('reports at most 20 of the errors in the arguments of %s: case %#', async (name, args) => {
     const { text, error } = await (await start()).client.call(name, args());
     const lines = (text ?? error.message).split('\n');

@@ -18,7 +18,7 @@ function contract(makeStore) {
     const store = makeStore().open('default', { maxSessions: 10, sessionIdleTimeout: 60_000, ...limits });
     afterThisTest(() => store.close());
     await store.subscribe('ready', () => {});
-    for (const id of ids) await store.createSession(record(id), NONE);
+    for (const id of ids) await store.createSession(record(id), NONE, 'ann ');
     return store;
   }
 
@@ -49,9 +49,12 @@ function contract(makeStore) {
   it('evicts the longest idle session at the cap, and never a busy one', async () => {
     const store = await open({ maxSessions: 3 }, 'a', 'b', 'c');
     await store.touchSession('a', 'ann');
-    expect(await store.createSession(record('d'), new Set(['b']))).toEqual({ created: true, evicted: 'c' });
+    expect(await store.createSession(record('d'), new Set(['b']), 'ann ')).toEqual({
+      created: true,
+      evicted: 'c',
+    });
     await store.renewSessions(['a', 'd'], 60_000);
-    expect(await store.createSession(record('e'), new Set(['b']))).toEqual({ created: false });
+    expect(await store.createSession(record('e'), new Set(['b']), 'ann ')).toEqual({ created: false });
     expect(await store.countSessions()).toBe(3);
   });
 
@@ -79,6 +82,27 @@ function contract(makeStore) {
     expect([await store.release('k'), await store.release('k')]).toEqual(['1', undefined]);
     await store.claim('k', '', 10);
     await until(() => store.claim('k', '', 10));
+  });
+
+  it("evicts the heaviest account's session, by address and then by credential, and no lighter one's", async () => {
+    const store = await open({ maxSessions: 4 });
+    const create = (id, account, busy = NONE) => store.createSession(record(id), busy, account);
+    for (const [id, account] of [
+      ['light', 'bob '],
+      ['a', 'here one'],
+      ['b', 'here two'],
+      ['c', 'here two'],
+    ])
+      await create(id, account);
+    expect(await create('d', 'here two', new Set(['b', 'c']))).toMatchObject({ created: false });
+    expect([(await create('e', 'eve ')).evicted, (await create('f', 'here three')).evicted]).toEqual([
+      'b',
+      'a',
+    ]);
+    expect([(await store.listSessions('ann')).toSorted(), await store.listSessions('bob')]).toEqual([
+      ['c', 'e', 'f', 'light'],
+      [],
+    ]);
   });
 
   it('replaces a claim for one caller, who may ask again, and never makes one', async () => {

@@ -25,6 +25,7 @@ export class Call {
 
   private isOver = false;
   private lastProgress = -Infinity;
+  private progressToken: string | undefined = undefined;
   private controller: AbortController | undefined = undefined;
   private abortListeners: ((reason: Error) => void)[] = [];
   private timer: NodeJS.Timeout | undefined = undefined;
@@ -89,6 +90,7 @@ export class Call {
   resume(client: Client): void {
     this.latestClient = client;
     this.isSuspended = false;
+    this.progressToken = undefined;
     this.lastProgress = -Infinity;
   }
 
@@ -112,7 +114,11 @@ export class Call {
     if (this.parent) return this.parent.reportProgress(done, total, message);
     if (this.onProgress) return this.onProgress(done, total, message);
     const { meta, exchange, revision } = this.client;
-    const token = identifierText(meta.progressToken, 'progressToken', exchange.source);
+    const token = (this.progressToken ??= identifierText(
+      meta.progressToken,
+      'progressToken',
+      exchange.source,
+    ));
     // The specification wants each value larger than the last.
     if (token === undefined || !Number.isFinite(done) || done <= this.lastProgress) return;
     this.lastProgress = done;

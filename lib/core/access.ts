@@ -1,6 +1,7 @@
 import type { ServerIdentity } from '../context/client.js';
 import { credentialOf, hasCredentials } from '../context/credentials.js';
 import type { Caller, Exchange } from '../context/exchange.js';
+import type { McpAuthInfo } from '../options/auth-options.js';
 import type { McpCaller, McpRequest } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
@@ -32,6 +33,9 @@ function userIdOf(user: unknown): string | undefined {
 export function hasIdentified({ user }: McpRequest, before: unknown): boolean {
   return user !== before && userIdOf(user) !== undefined;
 }
+
+export const tokenPrincipal = ({ issuer, subject }: Pick<McpAuthInfo, 'issuer' | 'subject'>): string =>
+  `token:${JSON.stringify([issuer, subject])}`;
 
 export function unverifiedAccountOf(request: McpRequest): string {
   const { ip, socket } = request as { ip?: string; socket?: { remoteAddress?: string } };
@@ -69,7 +73,7 @@ export class Access implements ServerIdentity {
         ? ANONYMOUS
         : (idText(given) ?? unidentified('The principal option must return a string or a number'));
     }
-    if (auth?.subject) return `token:${JSON.stringify([auth.issuer, auth.subject])}`;
+    if (auth?.subject) return tokenPrincipal(auth);
     const { user, headers } = request;
     if (user) {
       const id = userIdOf(user);

@@ -9,7 +9,7 @@ import { after, type MaybePromise, recover, settle } from '../utils/maybe-promis
 import type { ClientRequest } from './client-request.js';
 import type { McpIncomingRequest } from './extension-api.js';
 import { type Extensions, throughHooks } from './extensions.js';
-import { errorReply, type Reply } from './reply.js';
+import { checkResultSize, errorReply, type Reply } from './reply.js';
 
 export type Method = (request: ClientRequest) => MaybePromise<McpResult>;
 
@@ -28,7 +28,10 @@ export interface Codec {
 export class Dispatcher {
   isClosing = false;
 
-  constructor(private readonly extensions: Extensions) {}
+  constructor(
+    private readonly extensions: Extensions,
+    private readonly maxResultBytes: number,
+  ) {}
 
   /** Never fails. */
   dispatch(codec: Codec, message: IncomingRequest, exchange: Exchange): MaybePromise<Reply> {
@@ -37,7 +40,7 @@ export class Dispatcher {
     return settle(
       () =>
         after(hasHooks ? this.serveThroughHooks(codec, request) : this.serve(codec, request), (result) =>
-          codec.encode(request, result),
+          this.withinLimit(codec.encode(request, result)),
         ),
       (reply) => (request.release?.(), reply),
       (error) => {
@@ -46,6 +49,11 @@ export class Dispatcher {
         return errorReply(request.id, isTooLate ? failedMidway() : error);
       },
     );
+  }
+
+  private withinLimit(reply: Reply): Reply {
+    checkResultSize(reply.body ?? '', this.maxResultBytes);
+    return reply;
   }
 
   private serve(codec: Codec, request: ClientRequest): MaybePromise<McpResult> {

@@ -1,7 +1,13 @@
 import { errorMessage } from '../protocol/encoding.js';
 import { CallCancelledException, McpErrorCode, McpException } from '../protocol/exceptions.js';
 import type { WireError } from '../protocol/messages.js';
-import { isOutage, maskError, ProtocolError, type Rejection } from '../protocol/protocol-errors.js';
+import {
+  internalError,
+  isOutage,
+  maskError,
+  ProtocolError,
+  type Rejection,
+} from '../protocol/protocol-errors.js';
 import { toJsonValue } from '../results/json-value.js';
 
 /** What is sent back. An answer without a body ends a cancelled request or a stream. */
@@ -48,4 +54,13 @@ export function errorReply(id: string | undefined, error: unknown): Reply {
 export function rejectionOf(error: unknown): Rejection | undefined {
   if (isOutage(error)) return 'unavailable';
   return error instanceof ProtocolError ? error.rejection : undefined;
+}
+
+export const resultTooLarge = (limit: number): ProtocolError =>
+  internalError(
+    `The request was served, but its result is larger than the limit of ${limit} bytes (maxResultBytes)`,
+  );
+
+export function checkResultSize(json: string, limit: number): void {
+  if (json.length * 3 > limit && Buffer.byteLength(json) > limit) throw resultTooLarge(limit);
 }

@@ -1,9 +1,13 @@
-import type { Exchange } from '../context/exchange.js';
+import type { ServerIdentity } from '../context/client.js';
+import type { Caller, Exchange } from '../context/exchange.js';
 import { LONGEST_TIMER } from '../options/option-readers.js';
+import type { Settings } from '../options/settings.js';
 import { McpUnavailableException } from '../protocol/exceptions.js';
 import { shuttingDown } from '../protocol/protocol-errors.js';
 import { normalizeUri } from '../protocol/uri.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
+import { type Capacity, OUT_OF_MEMORY } from '../store/capacity.js';
+import type { FairCap, McpShare } from '../store/fair-cap.js';
 import type { JsonObject } from '../utils/json.js';
 
 export type ListName = 'tools' | 'prompts' | 'resources';
@@ -12,10 +16,16 @@ export const LIST_NAMES: readonly ListName[] = ['tools', 'prompts', 'resources']
 
 export const uriTopic = (uri: string): string => `uri ${normalizeUri(uri)}`;
 
+/** A topic's entries in two sets and a map. */
+const TOPIC_BYTES = 300;
+
 /** An open notification stream, and what it listens to. */
 export class Listener {
   readonly topics = new Set<string>();
   end: () => void = () => {};
+  principal = '';
+  topicBytes = 0;
+  memory: McpShare | undefined = undefined;
 
   constructor(readonly deliver: (method: string, params: JsonObject) => void) {}
 }
@@ -27,7 +37,15 @@ export class Subscriptions {
   private readonly changedLists = new Set<ListName>();
   private isClosed = false;
 
-  constructor(private readonly maxStreams: number) {}
+  private readonly cap: FairCap;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly capacity: Capacity,
+    private readonly server: ServerIdentity,
+  ) {
+    this.cap = capacity.cap('maxStreams', settings.maxStreams);
+  }
 
   get size(): number {
     return this.listeners.size;
@@ -36,40 +54,59 @@ export class Subscriptions {
   /** Resolves when the client leaves, its token expires, or the server ends the stream. */
   hold(
     listener: Listener,
-    { channel, auth }: Pick<Exchange, 'channel' | 'auth'>,
+    exchange: Caller & Pick<Exchange, 'channel' | 'link'>,
     topics: Iterable<string>,
   ): Promise<void> {
     if (this.isClosed) throw shuttingDown();
-    if (this.maxStreams > 0 && this.listeners.size >= this.maxStreams) {
-      throw new McpUnavailableException(
-        `Too many open streams: the limit is ${this.maxStreams} (maxStreams)`,
-      );
-    }
+    const { maxStreams, maxStreamAge } = this.settings;
+    const { channel, auth, link } = exchange;
+    // A link is the one client of its process, and nothing would open its stream again.
+    listener.principal = link ? '' : this.server.principalOf(exchange);
+    const holder = {
+      account: link ? ' ' : this.server.accountOf(exchange),
+      evict: (): void => listener.end(),
+    };
+    const slot = this.cap.take(1, holder);
+    if (!slot)
+      throw new McpUnavailableException(`Too many open streams: the limit is ${maxStreams} (maxStreams)`);
+    listener.memory = this.capacity.memory.take(0, holder);
     this.listeners.add(listener);
-    for (const topic of topics) this.watch(listener, topic);
-    return new Promise((resolve) => {
-      const lifetime = (auth?.expiresAt ?? Infinity) - Date.now();
-      const expiry =
-        lifetime < LONGEST_TIMER ? setTimeout(() => listener.end(), lifetime).unref() : undefined;
+    const lifetime = Math.min(
+      (auth?.expiresAt ?? Infinity) - Date.now(),
+      maxStreamAge > 0 && !link ? maxStreamAge : Infinity,
+    );
+    const expiry = lifetime < LONGEST_TIMER ? setTimeout(() => listener.end(), lifetime).unref() : undefined;
+    const ended = new Promise<void>((resolve) => {
       listener.end = () => {
         clearTimeout(expiry);
         for (const topic of listener.topics) this.unwatch(listener, topic);
         this.listeners.delete(listener);
+        slot.release();
+        listener.memory!.release();
         resolve();
       };
-      channel.onClose(listener.end);
     });
+    for (const topic of topics) this.watch(listener, topic);
+    if (!this.listeners.has(listener)) throw new McpUnavailableException(OUT_OF_MEMORY);
+    channel.onClose(listener.end);
+    return ended;
+  }
+
+  endAllOf(principal: string): void {
+    for (const listener of this.listeners) if (listener.principal === principal) listener.end();
   }
 
   watch(listener: Listener, topic: string): void {
-    if (!this.listeners.has(listener)) return;
+    if (!this.listeners.has(listener) || listener.topics.has(topic)) return;
+    if (!listener.memory!.resize((listener.topicBytes += TOPIC_BYTES + topic.length))) return listener.end();
     listener.topics.add(topic);
     this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Set<Listener>()).add(listener));
   }
 
   unwatch(listener: Listener, topic: string): void {
     const listeners = this.byTopic.get(topic);
-    listener.topics.delete(topic);
+    if (listener.topics.delete(topic))
+      listener.memory!.resize((listener.topicBytes -= TOPIC_BYTES + topic.length));
     if (listeners?.delete(listener) && listeners.size === 0) this.byTopic.delete(topic);
   }
 

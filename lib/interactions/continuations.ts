@@ -1,8 +1,12 @@
 import type { Call } from '../context/call.js';
+import type { Client } from '../context/client.js';
 import type { Settings } from '../options/settings.js';
 import { ToolCallException } from '../protocol/exceptions.js';
 import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 import type { InputRequest, McpResult } from '../protocol/wire-types.js';
+import { type Capacity, OUT_OF_MEMORY, REQUEST_BYTES, sizeOfJson } from '../store/capacity.js';
+import type { FairCap, McpHolder, McpShare } from '../store/fair-cap.js';
+import { estimateValues } from '../utils/json-values.js';
 import type { JsonObject } from '../utils/json.js';
 import type { Run } from './base.conversation.js';
 import { ContinuationConversation } from './continuation.conversation.js';
@@ -25,17 +29,27 @@ export class Suspension {
 
 interface Entry {
   readonly conversation: ContinuationConversation;
+  readonly principal: string;
+  readonly slot: McpShare;
+  readonly memory: McpShare;
+  bytes: number;
+  /** The last round that `bytes` counts. */
+  counted?: Client;
   expiry?: NodeJS.Timeout;
 }
 
 /** The calls that are suspended in this process: capped, and freed when their client does not come back. */
 export class Continuations {
   private readonly entries = new Map<string, Entry>();
+  private readonly cap: FairCap;
 
   constructor(
     private readonly settings: Settings,
     private readonly instanceId: string,
-  ) {}
+    private readonly capacity: Capacity,
+  ) {
+    this.cap = capacity.cap('maxContinuations', settings.maxContinuations);
+  }
 
   get size(): number {
     return this.entries.size;
@@ -64,9 +78,11 @@ export class Continuations {
     return this.settle(conversation, outcome);
   }
 
-  abortSuspended(reason: Error): void {
-    for (const { conversation } of this.entries.values())
-      if (conversation.call.isSuspended) this.free(conversation, reason);
+  /** Those of one principal, or all. */
+  abortSuspended(reason: Error, owner?: string): void {
+    for (const { conversation, principal } of this.entries.values())
+      if (conversation.call.isSuspended && principal === (owner ?? principal))
+        this.free(conversation, reason);
   }
 
   private entryOf({ callId }: ContinuationTicket): Entry {
@@ -78,14 +94,31 @@ export class Continuations {
   }
 
   private reserve(conversation: ContinuationConversation): void {
-    const { maxContinuations } = this.settings;
-    if (this.entries.has(conversation.callId)) return;
-    if (maxContinuations > 0 && this.entries.size >= maxContinuations) {
+    const { client } = conversation.call;
+    const entry = this.entries.get(conversation.callId) ?? this.add(conversation);
+    if (entry.counted === client) return;
+    const { source } = client.exchange;
+    const bytes = entry.bytes + REQUEST_BYTES + sizeOfJson(source.length, estimateValues(source));
+    if (!entry.memory.resize(bytes)) throw internalError(OUT_OF_MEMORY);
+    Object.assign(entry, { bytes, counted: client });
+  }
+
+  private add(conversation: ContinuationConversation): Entry {
+    const { server, exchange } = conversation.call.client;
+    const principal = server.principalOf(exchange);
+    const holder: McpHolder = {
+      account: server.accountOf(exchange),
+      evict: () =>
+        this.free(conversation, new ToolCallException('The call was ended to make room for other callers')),
+    };
+    const slot = this.cap.take(1, holder);
+    if (!slot)
       throw internalError(
-        `Too many calls are waiting for an answer: the limit is ${maxContinuations} (maxContinuations). Try again later.`,
+        `Too many calls are waiting for an answer: the limit is ${this.cap.limit} (maxContinuations). Try again later.`,
       );
-    }
-    this.entries.set(conversation.callId, { conversation });
+    const entry = { conversation, principal, slot, memory: this.capacity.memory.take(0, holder)!, bytes: 0 };
+    this.entries.set(conversation.callId, entry);
+    return entry;
   }
 
   private async settle(
@@ -111,7 +144,10 @@ export class Continuations {
 
   private free(conversation: ContinuationConversation, reason?: Error): void {
     const { call, memory } = conversation;
-    clearTimeout(this.entries.get(memory.callId ?? '')?.expiry);
+    const entry = this.entries.get(memory.callId ?? '');
+    clearTimeout(entry?.expiry);
+    entry?.slot.release();
+    entry?.memory.release();
     this.entries.delete(memory.callId ?? '');
     if (reason) call.abort(reason);
     conversation.dropQuestions();

@@ -119,7 +119,13 @@ export interface McpModuleOptions {
   unknownArguments?: 'reject' | 'strip';
   /** The largest message. Default: 8 MiB. */
   maxBodyBytes?: number | string;
-  /** The largest reply of a route that is a tool. Default: 32 MiB. */
+  /** The most JSON values in one message. Default: 250,000. */
+  maxBodyValues?: number | string;
+  /** All that this process holds for clients. Default: a quarter of the heap limit. Zero or less means unlimited. */
+  maxMemoryBytes?: number | string;
+  /** A notification stream ends after this, and its client passes the guards again. Default: 30 minutes. Zero or less means never. */
+  maxStreamAge?: number | string;
+  /** The largest result, or all the results of a batch. Default: 32 MiB. */
   maxResultBytes?: number | string;
   /** A client that leaves more than this unread is disconnected. Default: 8 MiB. */
   maxBufferedBytes?: number | string;

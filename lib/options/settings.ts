@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import { PROTOCOL_VERSIONS, type ProtocolVersion } from '../protocol/revisions.js';
 import type { Icon } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
@@ -106,6 +107,9 @@ const READERS = {
   coerceArguments: withDefault(true, flag),
   unknownArguments: withDefault('reject', oneOf('reject', 'strip')),
   maxBodyBytes: withDefault(8 * MIB, integer(1)),
+  maxBodyValues: withDefault(250_000, integer(1)),
+  maxMemoryBytes: withDefault(Math.floor(getHeapStatistics().heap_size_limit / 4), integer()),
+  maxStreamAge: withDefault(30 * MINUTE, duration()),
   maxResultBytes: withDefault(32 * MIB, integer(1)),
   maxBufferedBytes: withDefault(8 * MIB, integer(1)),
   shutdownTimeout: withDefault(5000, duration(0)),

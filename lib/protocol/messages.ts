@@ -1,5 +1,6 @@
+import { countValues } from '../utils/json-values.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
-import { parseWithinDepth } from '../utils/nesting.js';
+import { isTooDeep } from '../utils/nesting.js';
 import { McpErrorCode } from './exceptions.js';
 import { LIMITS } from './limits.js';
 import { invalidRequest, ProtocolError } from './protocol-errors.js';
@@ -39,6 +40,7 @@ export interface WireError {
   data?: unknown;
 }
 
+const UNCOUNTED_LENGTH = 64 * 1024;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function decodeText(bytes: Uint8Array): string {
@@ -53,14 +55,22 @@ export function tooLarge(limit: number): ProtocolError {
   return invalidRequest(`The message is larger than the limit of ${limit} bytes (maxBodyBytes)`, 'too-large');
 }
 
+/** Bounds the time and memory of parsing, which bytes alone do not. `undefined` for a text too short to matter. */
+export function checkValueCount(source: string, limit: number): number | undefined {
+  if (source.length <= Math.min(limit, UNCOUNTED_LENGTH)) return undefined;
+  const count = countValues(source, limit);
+  if (count <= limit) return count;
+  throw invalidRequest(`The message has more than the limit of ${limit} values (maxBodyValues)`, 'too-large');
+}
+
 export function parseJson(source: string): unknown {
   let body: unknown;
   try {
-    body = parseWithinDepth(source, LIMITS.nestingDepth);
+    body = JSON.parse(source);
   } catch (error) {
     throw new ProtocolError(McpErrorCode.ParseError, `Parse error: ${(error as Error).message}`, 'malformed');
   }
-  if (body === undefined) {
+  if (isTooDeep(body, source, LIMITS.nestingDepth)) {
     throw invalidRequest(`The message is nested deeper than the limit of ${LIMITS.nestingDepth} levels`);
   }
   return body;
@@ -70,13 +80,26 @@ export function parseJson(source: string): unknown {
 export function identifierText(value: unknown, key: string, source: string): string | undefined {
   if (typeof value === 'string') return JSON.stringify(value);
   if (typeof value !== 'number' || !Number.isFinite(value)) return undefined;
-  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    // JSON.parse has rounded this 64-bit id, and the client would not recognize it.
-    for (const [, digits] of source.matchAll(new RegExp(`"${key}"\\s*:\\s*(-?[1-9]\\d*)`, 'g'))) {
-      if (Number(digits) === value) return digits;
-    }
+  // JSON.parse has rounded a 64-bit id, and the client would not recognize it.
+  const digits = Math.abs(value) > Number.MAX_SAFE_INTEGER && longNumbersIn(source).get(`${key} ${value}`);
+  return digits || String(value);
+}
+
+let lastScan: { source: string; numbers: Map<string, string> } | undefined;
+
+/** Scanned once for all the ids of a batch. */
+function longNumbersIn(source: string): Map<string, string> {
+  if (lastScan?.source === source) return lastScan.numbers;
+  const numbers = new Map<string, string>();
+  for (const [, key, digits] of source.matchAll(
+    /"(id|requestId|progressToken)"\s*:\s*(-?[1-9]\d{15,308})/g,
+  )) {
+    const rounded = `${key} ${Number(digits)}`;
+    if (!numbers.has(rounded)) numbers.set(rounded, digits!);
   }
-  return String(value);
+  lastScan = { source, numbers };
+  setImmediate(() => (lastScan = undefined));
+  return numbers;
 }
 
 /** One message, or a batch of them. */

@@ -61,6 +61,7 @@ class RedisServerStore implements McpServerStore {
   async createSession(
     { id, principal, ...client }: McpSessionRecord,
     busy: McpBusySessions,
+    account: string,
   ): Promise<{ created: boolean; evicted?: string }> {
     const evicted = await this.run(
       scripts.createSession,
@@ -68,6 +69,7 @@ class RedisServerStore implements McpServerStore {
       digest(principal),
       JSON.stringify(client),
       this.limits.maxSessions,
+      account,
       ...busy.keys(),
     );
     return { created: evicted !== null, evicted: evicted || undefined };
@@ -108,6 +110,10 @@ class RedisServerStore implements McpServerStore {
 
   async deleteSession(id: string): Promise<void> {
     await this.run(scripts.deleteSession, id);
+  }
+
+  listSessions(principal: string): Promise<string[]> {
+    return this.run(scripts.listSessions, digest(principal));
   }
 
   countSessions(): Promise<number> {

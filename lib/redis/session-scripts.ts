@@ -1,6 +1,6 @@
 // Format 1. The key given is a sorted set of session ids by last use. `<key>:<id>` is a hash with the fields
-// v, owner (a digest of the principal), client (JSON), logLevel, busyUntil, subscriptions (a count) and `uri <uri>`.
-import { REQUIRE_ROOM, type Script, script } from './script.js';
+// v, owner (a digest of the principal), client (JSON), account, logLevel, busyUntil, subscriptions (a count) and `uri <uri>`.
+import { REQUIRE_ROOM, type Script, script, WEIGH_ACCOUNTS } from './script.js';
 
 export const SESSION_FORMAT = '1';
 
@@ -24,25 +24,25 @@ end
 local id = ARGV[2]
 ${body}`);
 
-/** id, owner, client, the cap, then the busy ids. Answers the evicted id, '' for none, or null if all are busy. */
+/** id, owner, client, the cap, the account, then the busy ids. Answers the evicted id, '' for none, or null if all are busy. */
 export const createSession: Script<string | null> = sessionScript(`
 ${REQUIRE_ROOM}
+${WEIGH_ACCOUNTS}
 local cap, evicted = tonumber(ARGV[5]), ''
 local size = count()
 if cap > 0 and size >= cap then
   local busy = {}
-  for at = 6, #ARGV do busy[ARGV[at]] = true end
-  for rank = 0, size - 1 do
-    local other = redis.call('ZRANGE', index, rank, rank)[1]
-    if not busy[other] and tonumber(redis.call('HGET', key(other), 'busyUntil') or 0) <= now then
-      evicted = other
+  for at = 7, #ARGV do busy[ARGV[at]] = true end
+  for _, other in ipairs(weigh(index, ARGV[6])) do
+    if other.excess >= 0 and not busy[other.id] and tonumber(redis.call('HGET', key(other.id), 'busyUntil') or 0) <= now then
+      evicted = other.id
       break
     end
   end
   if evicted == '' then return false end
   delete(evicted)
 end
-redis.call('HSET', key(id), 'v', '${SESSION_FORMAT}', 'owner', ARGV[3], 'client', ARGV[4])
+redis.call('HSET', key(id), 'v', '${SESSION_FORMAT}', 'owner', ARGV[3], 'client', ARGV[4], 'account', ARGV[6])
 touch(id)
 return evicted`);
 
@@ -97,3 +97,11 @@ return uris`);
 export const deleteSession: Script<null> = sessionScript('delete(id)');
 
 export const countSessions: Script<number> = sessionScript('return count()');
+
+/** The owner. */
+export const listSessions: Script<string[]> = sessionScript(`
+local ids = {}
+for _, other in ipairs(redis.call('ZRANGE', index, 0, -1)) do
+  if redis.call('HGET', key(other), 'owner') == ARGV[2] then ids[#ids + 1] = other end
+end
+return ids`);

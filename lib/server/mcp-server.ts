@@ -38,6 +38,7 @@ import type { Incoming } from '../protocol/messages.js';
 import { batchesRefused, internalError, shuttingDown } from '../protocol/protocol-errors.js';
 import { META, REVISIONS } from '../protocol/revisions.js';
 import { Bus } from '../store/bus.js';
+import { Capacity } from '../store/capacity.js';
 import { MemoryMcpStore } from '../store/memory.store.js';
 import type { McpServerStore } from '../store/store.contract.js';
 import { logFailure } from '../utils/logging.js';
@@ -59,6 +60,7 @@ export function isStateless(message: Incoming, { headers }: Pick<Exchange, 'head
 /** One MCP server, without a transport: it builds the parts, and gives each message to its era. */
 export class McpServer {
   readonly extensions: Extensions = new Extensions();
+  readonly capacity: Capacity;
   readonly catalog: Catalog;
   readonly access: Access;
   readonly notifier: McpNotifier;
@@ -66,7 +68,7 @@ export class McpServer {
   readonly nestedCalls: NestedCalls;
   private readonly handle: McpServerHandle;
   private readonly statelessEra: StatelessEra;
-  private readonly dispatcher = new Dispatcher(this.extensions);
+  private readonly dispatcher: Dispatcher;
   private readonly store: McpServerStore;
   private readonly bus: Bus;
   private readonly subscriptions: Subscriptions;
@@ -81,14 +83,21 @@ export class McpServer {
     hasGlobalGuards: () => boolean,
   ) {
     const { extensions } = this;
+    const capacity = (this.capacity = new Capacity(settings.maxMemoryBytes));
+    this.dispatcher = new Dispatcher(extensions, settings.maxResultBytes);
     const provider = settings.store ?? new MemoryMcpStore();
-    const store = (this.store = provider.open(settings.serverId, settings));
+    const store = (this.store = provider.open(settings.serverId, {
+      maxSessions: settings.maxSessions,
+      sessionIdleTimeout: settings.sessionIdleTimeout,
+      memory: capacity.memory,
+    }));
     const bus = (this.bus = new Bus(store, provider.isShared, (error) =>
       logFailure('A message from another instance failed', error),
     ));
-    const subscriptions = (this.subscriptions = new Subscriptions(settings.maxStreams));
-    const catalog = (this.catalog = new Catalog((kind) => subscriptions.listChanged(kind)));
     const access = (this.access = new Access(settings, hasGlobalGuards));
+    const subscriptions = (this.subscriptions = new Subscriptions(settings, capacity, access));
+    const catalog = (this.catalog = new Catalog((kind) => subscriptions.listChanged(kind)));
+
     const executor = (this.executor = new CallExecutor(
       access,
       new EndpointPolicy(settings, access),
@@ -106,7 +115,14 @@ export class McpServer {
 
     const streams = new SessionStreams(subscriptions, bus);
     const answerRouter = (this.answerRouter = new SessionAnswerRouter(bus, store, streams));
-    const sessions = (this.sessions = new Sessions(settings, store, bus, streams, answerRouter));
+    const sessions = (this.sessions = new Sessions(
+      settings,
+      store,
+      bus,
+      streams,
+      answerRouter,
+      capacity.cap('maxSessions', settings.maxSessions),
+    ));
     const ofSessions: [string, Method][] = [
       ...shared,
       ...sessionMethods(sessions, calls),
@@ -121,7 +137,7 @@ export class McpServer {
       answerRouter,
     );
 
-    const continuations = (this.continuations = new Continuations(settings, bus.instanceId));
+    const continuations = (this.continuations = new Continuations(settings, bus.instanceId, capacity));
     const seal = new StateSeal(settings.requestStateSecret);
     const asking = new StatelessAsking(
       settings,

@@ -1,17 +1,25 @@
+import { McpUnavailableException } from '../protocol/exceptions.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import { ExpiringMap } from '../utils/expiring-map.js';
+import { estimateValues } from '../utils/json-values.js';
+import { OUT_OF_MEMORY, sizeOfJson } from './capacity.js';
+import { AccountWeights, type McpHolder, type McpShare } from './fair-cap.js';
 import type {
   McpBusySessions,
-  McpStore,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
+  McpStore,
 } from './store.contract.js';
 
 const CLAIM_SWEEP_PERIOD = 5000;
+const sizeOfUri = (uri: string): number => 64 + 2 * uri.length;
 
 interface StoredSession {
   readonly record: McpSessionRecord;
+  readonly account: string;
+  readonly share: McpShare | undefined;
+  bytes: number;
   subscriptions?: Set<string>;
   busyUntil?: number;
 }
@@ -31,36 +39,46 @@ class MemoryServerStore implements McpServerStore {
   private readonly listeners = new Map<string, (message: string) => void>();
 
   constructor(private readonly limits: McpSessionLimits) {
-    this.sessions = new ExpiringMap(limits.sessionIdleTimeout);
+    this.sessions = new ExpiringMap(limits.sessionIdleTimeout, ({ share }) => share?.release());
   }
 
   async createSession(
     record: McpSessionRecord,
     busy: McpBusySessions,
+    account: string,
   ): Promise<{ created: boolean; evicted?: string }> {
-    const { maxSessions } = this.limits;
-    let evicted: string | undefined;
-    if (maxSessions > 0 && this.sessions.size >= maxSessions) {
-      evicted = this.evictLongestIdle(busy);
-      if (evicted === undefined) return { created: false };
-    }
-    this.sessions.set(record.id, { record });
+    const { maxSessions, memory } = this.limits;
+    const { id } = record;
+    const isFull = (): boolean => maxSessions > 0 && this.sessions.size >= maxSessions;
+    if (isFull()) this.sessions.purgeStale();
+    const evicted = isFull() ? this.nextToEvict(busy, account) : undefined;
+    if (isFull() && evicted === undefined) return { created: false };
+    const json = JSON.stringify(record);
+    const bytes = sizeOfJson(json.length, estimateValues(json));
+    const share = memory?.take(bytes, this.holderOf(id, account));
+    if (memory && !share) throw new McpUnavailableException(OUT_OF_MEMORY);
+    if (evicted !== undefined) this.sessions.delete(evicted);
+    this.sessions.set(id, { record, account, share, bytes });
     return { created: true, evicted };
   }
 
-  private evictLongestIdle(busy: McpBusySessions): string | undefined {
-    // The iterator skips expired entries, which must make room before a live one does.
-    this.sessions.allowStale = true;
-    try {
-      for (const [id, { busyUntil = 0 }] of this.sessions.rentries() as Iterable<[string, StoredSession]>) {
-        if (busy.has(id) || busyUntil > Date.now()) continue;
-        this.sessions.delete(id);
-        return id;
-      }
-      return undefined;
-    } finally {
-      this.sessions.allowStale = false;
+  private holderOf(id: string, account: string): McpHolder {
+    return { account, evict: () => void this.sessions.delete(id) };
+  }
+
+  private nextToEvict(busy: McpBusySessions, newcomer: string): string | undefined {
+    const oldestFirst = [...this.sessions.rvalues()] as StoredSession[];
+    const weights = new AccountWeights();
+    weights.add(newcomer, 1);
+    for (const { account } of oldestFirst) weights.add(account, 1);
+    const now = Date.now();
+    let found: StoredSession | undefined;
+    for (const session of oldestFirst) {
+      const order = weights.compare(session.account, found?.account ?? newcomer);
+      if ((found ? order > 0 : order >= 0) && !busy.has(session.record.id) && (session.busyUntil ?? 0) <= now)
+        found = session;
     }
+    return found?.record.id;
   }
 
   touchSession(id: string, principal: string): McpSessionRecord | undefined {
@@ -85,12 +103,19 @@ class MemoryServerStore implements McpServerStore {
     const session = this.sessions.peek(id);
     if (!session) return true;
     const uris = (session.subscriptions ??= new Set());
-    if (uris.size < limit) uris.add(uri);
-    return uris.has(uri);
+    if (uris.has(uri) || uris.size >= limit) return uris.has(uri);
+    if (session.share?.resize(session.bytes + sizeOfUri(uri)) === false)
+      throw new McpUnavailableException(OUT_OF_MEMORY);
+    session.bytes += sizeOfUri(uri);
+    uris.add(uri);
+    return true;
   }
 
   async removeSubscription(id: string, uri: string): Promise<void> {
-    this.sessions.peek(id)?.subscriptions?.delete(uri);
+    const session = this.sessions.peek(id);
+    if (!session?.subscriptions?.delete(uri)) return;
+    session.bytes -= sizeOfUri(uri);
+    session.share?.resize(session.bytes);
   }
 
   async listSubscriptions(id: string): Promise<string[]> {
@@ -99,6 +124,12 @@ class MemoryServerStore implements McpServerStore {
 
   async deleteSession(id: string): Promise<void> {
     this.sessions.delete(id);
+  }
+
+  async listSessions(principal: string): Promise<string[]> {
+    return [...this.sessions.values()].flatMap(({ record }) =>
+      record.principal === principal ? record.id : [],
+    );
   }
 
   async countSessions(): Promise<number> {

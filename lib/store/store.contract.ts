@@ -1,6 +1,7 @@
 import type { ProtocolVersion } from '../protocol/revisions.js';
 import type { ClientCapabilities, Implementation, McpLogLevel } from '../protocol/wire-types.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
+import type { McpCap } from './fair-cap.js';
 
 /** All that the server knows of a session. It never holds a credential. */
 export interface McpSessionRecord {
@@ -24,6 +25,8 @@ export interface McpSessionLimits {
   readonly maxSessions: number;
   /** Milliseconds without use after which a session is gone. */
   readonly sessionIdleTimeout: number;
+  /** For a store that keeps its sessions in this process. */
+  readonly memory?: McpCap;
 }
 
 /** The sessions that have a call running in this process. */
@@ -36,10 +39,14 @@ export interface McpBusySessions {
 
 /** The state of one server. Every method is one atomic operation, and throws `McpUnavailableException` while the store is down. */
 export interface McpServerStore {
-  /** At the cap it evicts the longest idle session that is not busy, and fails only if all are busy. */
+  /**
+   * At the cap it evicts the longest idle session of the account that has the most, and fails if that would be a busy one
+   * or a lighter account's. An account is a group, a space and a member; compare groups first.
+   */
   createSession(
     session: McpSessionRecord,
     busy: McpBusySessions,
+    account: string,
   ): Promise<{ created: boolean; evicted?: string }>;
   /** Finds a session that belongs to the principal, and restarts its idle time. */
   touchSession(id: string, principal: string): MaybePromise<McpSessionRecord | undefined>;
@@ -55,6 +62,8 @@ export interface McpServerStore {
   listSubscriptions(id: string): Promise<string[]>;
   /** Also removes its subscriptions. */
   deleteSession(id: string): Promise<void>;
+  /** The ids of a principal's sessions. */
+  listSessions(principal: string): Promise<string[]>;
   /** Without those that have expired. */
   countSessions(): Promise<number>;
   /** Stores a value for `ttl` ms unless the key is taken. True for exactly one of any number of callers. */

@@ -2,7 +2,13 @@ import { AsyncResource } from 'node:async_hooks';
 import { type Channel, type Link, standInRequest } from '../context/exchange.js';
 import { errorReply, type Reply } from '../core/reply.js';
 import type { McpRequest } from '../options/module-options.js';
-import { identifierText, type Incoming, parseJson, readMessages } from '../protocol/messages.js';
+import {
+  checkValueCount,
+  identifierText,
+  type Incoming,
+  parseJson,
+  readMessages,
+} from '../protocol/messages.js';
 import { isStateless, type McpServer } from '../server/mcp-server.js';
 import { ActiveSet } from '../utils/active-set.js';
 import { after } from '../utils/maybe-promise.js';
@@ -60,6 +66,7 @@ export class MessageLink {
   receive(source: string): void {
     let received: Incoming | Incoming[];
     try {
+      checkValueCount(source, this.server.settings.maxBodyValues);
       received = readMessages(parseJson(source), source);
     } catch (error) {
       return this.refuse(error);

@@ -7,13 +7,14 @@ export class ExpiringMap<Value extends {}> extends LRUCache<string, Value> {
   private readonly sweeper: NodeJS.Timeout;
 
   /** `usualTtl` is the default lifetime; zero or less means for ever. */
-  constructor(usualTtl: number) {
+  constructor(usualTtl: number, dispose?: (value: Value) => void) {
     // `maxSize` rather than `max`, which would allocate every slot up front.
     super({
       ttl: Math.max(Math.ceil(usualTtl), 0),
       ttlResolution: 0,
       maxSize: Number.MAX_SAFE_INTEGER,
       sizeCalculation: () => 1,
+      dispose,
     });
     const period = usualTtl > 0 ? Math.min(usualTtl, LONGEST_SWEEP_PERIOD) : LONGEST_SWEEP_PERIOD;
     this.sweeper = setInterval(() => this.purgeStale(), period).unref();

@@ -9,6 +9,7 @@ import type {
 
 interface Row {
   session: McpSessionRecord;
+  account: string;
   uris: Set<string>;
   usedAt: number;
   busyUntil: number;
@@ -30,15 +31,21 @@ export class MapStore implements McpStore {
     const claimed = (key: string) =>
       (claims.get(key)?.until ?? 0) > Date.now() ? claims.get(key) : undefined;
     return {
-      async createSession(session: McpSessionRecord, busy: McpBusySessions) {
+      async createSession(session: McpSessionRecord, busy: McpBusySessions, account: string) {
         let evicted: string | undefined;
         if (maxSessions > 0 && live().size >= maxSessions) {
           const idle = [...rows].filter(([id, row]) => !busy.has(id) && row.busyUntil <= Date.now());
-          evicted = idle.toSorted(([, a], [, b]) => a.usedAt - b.usedAt)[0]?.[0];
+          const all = [account, ...[...rows.values()].map((row) => row.account)];
+          const weight = (of: string) =>
+            all.filter((other) => other.split(' ')[0] === of.split(' ')[0]).length * all.length +
+            all.filter((other) => other === of).length;
+          evicted = idle
+            .filter(([, row]) => weight(row.account) >= weight(account))
+            .toSorted(([, a], [, b]) => weight(b.account) - weight(a.account) || a.usedAt - b.usedAt)[0]?.[0];
           if (evicted === undefined) return { created: false };
           rows.delete(evicted);
         }
-        rows.set(session.id, { session, uris: new Set(), usedAt: performance.now(), busyUntil: 0 });
+        rows.set(session.id, { session, account, uris: new Set(), usedAt: performance.now(), busyUntil: 0 });
         return { created: true, evicted };
       },
       touchSession(id: string, principal: string) {
@@ -61,6 +68,8 @@ export class MapStore implements McpStore {
       removeSubscription: async (id: string, uri: string) => void live().get(id)?.uris.delete(uri),
       listSubscriptions: async (id: string) => [...(live().get(id)?.uris ?? [])],
       deleteSession: async (id: string) => void rows.delete(id),
+      listSessions: async (principal: string) =>
+        [...live()].filter(([, row]) => row.session.principal === principal).map(([id]) => id),
       countSessions: async () => live().size,
       claim: async (key: string, value: string, ttl: number) =>
         !claimed(key) && !!claims.set(key, { value, until: Date.now() + ttl }),

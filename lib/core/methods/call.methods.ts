@@ -1,8 +1,7 @@
 import type { Settings } from '../../options/settings.js';
-import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams, resourceNotFound } from '../../protocol/protocol-errors.js';
 import type { Revision } from '../../protocol/revisions.js';
-import { normalizeUri } from '../../protocol/uri.js';
+import { readUri } from '../../protocol/uri.js';
 import { CACHE, type Cacheable, type McpResult } from '../../protocol/wire-types.js';
 import { toMethodResult } from '../../results/method-results.js';
 import { toPromptResult } from '../../results/prompt-results.js';
@@ -109,10 +108,7 @@ export class CallMethods {
     uri: string,
     kind: 'resource' | 'subscription',
   ): Promise<CallTarget & { definition: ResourceDefinition | TemplateDefinition }> {
-    // An encoded character can take twelve, and the limit is on the encoded form.
-    const normal = normalizeUri(uri.slice(0, LIMITS.uriLength + 1));
-    if (normal.length > LIMITS.uriLength)
-      throw invalidParams(`The URI is longer than the limit of ${LIMITS.uriLength} characters`);
+    const normal = readUri(uri);
     const fixed = this.catalog.get('resource', normal);
     const candidates = this.catalog.templatesFor(normal);
     for (const definition of fixed ? [fixed, ...candidates] : candidates) {

@@ -47,7 +47,7 @@ export function initializeMethod(settings: Settings, sessions: Sessions, extensi
     const session = negotiate(params, isKept ? request.server.principalOf(exchange) : '', settings);
     const { protocolVersion } = session;
     request.revision = revisionOf(protocolVersion);
-    return after(isKept ? sessions.start(session, exchange) : undefined, () => {
+    return after(isKept ? sessions.start(session, request) : undefined, () => {
       if (isKept) request.sessionId = session.id;
       const serverInfo = serverInfoOf(settings, request.revision);
       return {

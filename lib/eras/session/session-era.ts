@@ -1,9 +1,10 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { mayHaveBeenAnonymous } from '../../context/credentials.js';
 import type { Exchange } from '../../context/exchange.js';
 import { type Access, ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, ClientRequest, metaOf, readClientInfo } from '../../core/client-request.js';
 import type { Codec, Method } from '../../core/dispatcher.js';
-import { ACCEPTED, NO_REPLY, type Reply } from '../../core/reply.js';
+import { ACCEPTED, errorReply, NO_REPLY, type Reply, resultTooLarge } from '../../core/reply.js';
 import { LiveConversation } from '../../interactions/live.conversation.js';
 import type { Settings } from '../../options/settings.js';
 import { resultMessage } from '../../protocol/encoding.js';
@@ -143,7 +144,22 @@ export class SessionEra implements Codec {
     const batchSession = await this.sessionOf(exchange, messages[0]!);
     if (!revisionOf(batchSession.protocolVersion).batches) throw batchesRefused();
     const shared: SessionExchange = { ...exchange, batchSession };
-    const replies = await Promise.all(messages.map(async (message) => serve(message, shared)));
+    const { maxResultBytes } = this.settings;
+    let room = maxResultBytes;
+    const replies: Reply[] = [];
+    // One a turn, so that a batch holds neither the event loop nor more results than fit.
+    const pending: Promise<unknown>[] = [];
+    for (const [index, message] of messages.entries()) {
+      const keep = (reply: Reply): void => {
+        const size = Buffer.byteLength(reply.body ?? '');
+        if (size <= room) room -= size;
+        else reply = errorReply('id' in message ? message.id : undefined, resultTooLarge(maxResultBytes));
+        replies[index] = reply;
+      };
+      pending.push(Promise.resolve(serve(message, shared)).then(keep));
+      await nextTurn();
+    }
+    await Promise.all(pending);
     const answered = replies.filter((reply) => reply.body !== undefined);
     if (answered.length === 0) return replies.includes(NO_REPLY) ? NO_REPLY : ACCEPTED;
     // A status such as 401 makes the client send the whole batch again, which is safe only if none of it ran.

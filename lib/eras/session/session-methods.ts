@@ -3,6 +3,7 @@ import type { Method } from '../../core/dispatcher.js';
 import type { CallMethods } from '../../core/methods/call.methods.js';
 import { McpErrorCode } from '../../protocol/exceptions.js';
 import { invalidParams, ProtocolError } from '../../protocol/protocol-errors.js';
+import { readUri } from '../../protocol/uri.js';
 import { LOG_LEVELS, type McpLogLevel } from '../../protocol/wire-types.js';
 import type { Sessions } from './sessions.js';
 
@@ -28,6 +29,7 @@ export function sessionMethods(sessions: Sessions, calls: CallMethods): [string,
     (isOn: boolean): Method =>
     async (request) => {
       const uri = stringParam(request.params, 'uri');
+      readUri(uri);
       if (!request.identify) sessionIdOf(request);
       if (isOn) await calls.authorizeSubscription(request, uri);
       const sessionId = sessionIdOf(request);

@@ -1,6 +1,7 @@
 import type { Exchange } from '../../context/exchange.js';
 import { LIST_NAMES, Listener, type Subscriptions, uriTopic } from '../../core/subscriptions.js';
 import { notificationMessage } from '../../protocol/encoding.js';
+import { LIMITS } from '../../protocol/limits.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
 import type { JsonObject } from '../../utils/json.js';
 
@@ -34,11 +35,7 @@ export class SessionStreams {
   }
 
   /** Resolves when the stream ends. `begin` runs once it listens, so that no change can slip in between. */
-  async open(
-    sessionId: string,
-    exchange: Pick<Exchange, 'channel' | 'auth'>,
-    begin?: () => Promise<void>,
-  ): Promise<void> {
+  async open(sessionId: string, exchange: Exchange, begin?: () => Promise<void>): Promise<void> {
     const streams = this.bySession.get(sessionId) ?? [];
     const listener: Listener = new Listener(
       (method, params) =>
@@ -46,6 +43,7 @@ export class SessionStreams {
     );
     const ended = this.subscriptions.hold(listener, exchange, LIST_NAMES);
     streams.push(listener);
+    streams.at(-1 - LIMITS.streamsPerSession)?.end();
     this.bySession.set(sessionId, streams);
     try {
       if (begin) await Promise.all([begin(), this.opened.broadcast(sessionId)]);
@@ -58,8 +56,9 @@ export class SessionStreams {
   }
 
   applyChange({ sessionId, uri, isOn }: SubscriptionChange): void {
+    const topic = uriTopic(uri);
     for (const listener of this.bySession.get(sessionId) ?? [])
-      this.subscriptions[isOn ? 'watch' : 'unwatch'](listener, uriTopic(uri));
+      this.subscriptions[isOn ? 'watch' : 'unwatch'](listener, topic);
   }
 
   countSubscriptions(sessionId: string): number {

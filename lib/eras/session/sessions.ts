@@ -1,3 +1,5 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Client } from '../../context/client.js';
 import type { Exchange } from '../../context/exchange.js';
 import type { Settings } from '../../options/settings.js';
 import { McpUnavailableException } from '../../protocol/exceptions.js';
@@ -5,6 +7,7 @@ import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams, invalidRequest } from '../../protocol/protocol-errors.js';
 import type { McpLogLevel } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
+import type { McpCap } from '../../store/fair-cap.js';
 import type { McpServerStore, McpSessionRecord } from '../../store/store.contract.js';
 import type { MaybePromise } from '../../utils/maybe-promise.js';
 import type { SessionAnswerRouter } from './answer-router.js';
@@ -28,6 +31,7 @@ export class Sessions {
     bus: Bus,
     private readonly streams: SessionStreams,
     private readonly answerRouter: SessionAnswerRouter,
+    private readonly cap: McpCap,
   ) {
     this.calls = new SessionCalls(bus);
 
@@ -51,14 +55,15 @@ export class Sessions {
   }
 
   /** On a link it waits for nothing, so that no reply overtakes that to `initialize`. */
-  start(session: McpSessionRecord, { link }: Exchange): MaybePromise<void> {
-    if (!link) return this.create(session);
+  start(session: McpSessionRecord, { exchange, server }: Client): MaybePromise<void> {
+    const { link } = exchange;
+    if (!link) return this.create(session, server.accountOf(exchange));
     if (link.session) this.streams.end(link.session.id);
     link.session = session;
     this.linked.add(session.id);
     // A refusal means that the server is closing, and the link with it.
     void this.streams
-      .open(session.id, link)
+      .open(session.id, { ...exchange, channel: link.channel })
       .catch(() => {})
       .finally(() => this.linked.delete(session.id));
   }
@@ -68,11 +73,17 @@ export class Sessions {
     await this.ended.broadcast({ sessionId, abortsCalls: true });
   }
 
+  async endAllOf(principal: string): Promise<void> {
+    for (const sessionId of await this.store.listSessions(principal)) await this.end(sessionId);
+  }
+
   /** Resolves when the stream ends. `onOpen` runs once it is ready for notifications. */
   listen(sessionId: string, exchange: Exchange, onOpen: () => void): Promise<void> {
     return this.streams.open(sessionId, exchange, async () => {
-      for (const uri of await this.store.listSubscriptions(sessionId))
+      for (const [index, uri] of (await this.store.listSubscriptions(sessionId)).entries()) {
         this.streams.applyChange({ sessionId, uri, isOn: true });
+        if (index % 20 === 19) await nextTurn();
+      }
       onOpen();
     });
   }
@@ -101,8 +112,9 @@ export class Sessions {
     this.timers.forEach(clearInterval);
   }
 
-  private async create(session: McpSessionRecord): Promise<void> {
-    const { created, evicted } = await this.store.createSession(session, this.calls);
+  private async create(session: McpSessionRecord, account: string): Promise<void> {
+    const { created, evicted } = await this.store.createSession(session, this.calls, account);
+    if (!created || evicted !== undefined) this.cap.report(created ? 'evicted' : 'refused');
     if (!created)
       throw new McpUnavailableException(
         `All ${this.settings.maxSessions} sessions are busy (maxSessions). Try again later.`,

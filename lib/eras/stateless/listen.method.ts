@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ClientRequest } from '../../core/client-request.js';
 import type { McpHooks, McpSubscription } from '../../core/extension-api.js';
 import type { Extensions } from '../../core/extensions.js';
@@ -74,6 +75,8 @@ async function grant(field: string, asked: unknown, subscribe: (key: string) => 
     throw invalidParams(`Too many subscriptions: the limit is ${LIMITS.subscriptionsPerClient}`);
   const granted: string[] = [];
   for (const key of new Set(asked as string[])) {
+    // A thousand checks in one turn would keep other clients waiting.
+    await nextTurn();
     try {
       await subscribe(key);
       granted.push(key);

@@ -1,3 +1,5 @@
+import { LIMITS } from '../../protocol/limits.js';
+import { countValues } from '../../utils/json-values.js';
 import { getOwn, type JsonObject, mapItems, mapValues, quote } from '../../utils/json.js';
 import { ValidationIssues } from '../validation-issues.js';
 import { closestBranches, couldBe } from './branches.js';
@@ -25,16 +27,17 @@ export const FROM_TEXT: CoercionMode = { parsesStrings: true, dropsNulls: true, 
 export class Coercer {
   readonly issues = new ValidationIssues();
 
-  constructor(private readonly mode: CoercionMode) {}
+  /** `room` is how many more values may come out of strings, which the limit on a message does not see. */
+  constructor(
+    private readonly mode: CoercionMode,
+    private readonly room: { values: number } = { values: LIMITS.valuesInText },
+  ) {}
 
   coerce(node: SchemaNode, given: unknown): unknown {
     let value = given;
     let type = typeOf(value);
     if (!(node.types & type)) {
-      value =
-        type === TYPE.string && this.mode.parsesStrings
-          ? parseLossless(given as string, node.types)
-          : undefined;
+      value = type === TYPE.string && this.mode.parsesStrings ? this.parse(given as string, node) : undefined;
       if (value === undefined) return this.contradict(node, given);
       type = typeOf(value);
     }
@@ -49,6 +52,13 @@ export class Coercer {
       );
     }
     return value;
+  }
+
+  private parse(text: string, node: SchemaNode): unknown {
+    if (text[0] !== '[' && text[0] !== '{') return parseLossless(text, node.types);
+    if (!(node.types & (TYPE.array | TYPE.object))) return undefined;
+    this.room.values -= countValues(text, this.room.values);
+    return this.room.values < 0 ? undefined : parseLossless(text, node.types);
   }
 
   private contradict(node: SchemaNode, value: unknown): unknown {

@@ -1,5 +1,5 @@
 import { LIMITS } from '../../protocol/limits.js';
-import { parseWithinDepth } from '../../utils/nesting.js';
+import { isTooDeep } from '../../utils/nesting.js';
 import { typeOf } from './schema-node.js';
 
 const COULD_BE_JSON = /^(?:[-\d[{]|true$|false$|null$)/;
@@ -11,8 +11,8 @@ const EXACT_DIGITS = 15;
 export function parseLossless(text: string, types: number): unknown {
   if (!COULD_BE_JSON.test(text)) return undefined;
   try {
-    const value = parseWithinDepth(text, LIMITS.nestingDepth);
-    if (!(typeOf(value) & types)) return undefined;
+    const value: unknown = JSON.parse(text);
+    if (!(typeOf(value) & types) || isTooDeep(value, text, LIMITS.nestingDepth)) return undefined;
     for (const [token] of text.matchAll(STRINGS_AND_NUMBERS)) {
       if (token[0] !== '"' && !isExact(token)) return undefined;
     }

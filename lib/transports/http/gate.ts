@@ -3,10 +3,19 @@ import { errorReply, type Reply } from '../../core/reply.js';
 import type { McpAuthInfo } from '../../options/auth-options.js';
 import type { McpRequest } from '../../options/module-options.js';
 import type { Settings } from '../../options/settings.js';
-import { decodeText, type Incoming, parseJson, readMessages, tooLarge } from '../../protocol/messages.js';
+import {
+  checkValueCount,
+  decodeText,
+  type Incoming,
+  parseJson,
+  readMessages,
+  tooLarge,
+} from '../../protocol/messages.js';
+import type { McpCap } from '../../store/fair-cap.js';
 import { HttpChannel } from './http-channel.js';
 import { checkBodyHeaders, readBytes } from './message-body.js';
 import { answerPreflight, checkOrigin } from './origin-policy.js';
+import { RequestMemory, turnOf } from './request-memory.js';
 import { ResourceServer } from './resource-server.js';
 import { STATUSES } from './statuses.js';
 
@@ -15,6 +24,7 @@ export interface AcceptedRequest {
   readonly gate: Gate;
   readonly auth: McpAuthInfo | undefined;
   readonly source: string;
+  readonly memory: RequestMemory;
   /** Only a POST has one. */
   readonly message?: Incoming | Incoming[];
 }
@@ -33,7 +43,10 @@ const JSON_ONLY = { json: true, stream: false };
 export class Gate {
   readonly resourceServer: ResourceServer | undefined;
 
-  constructor(private readonly settings: Settings) {
+  constructor(
+    private readonly settings: Settings,
+    private readonly budget: McpCap,
+  ) {
     this.resourceServer = settings.auth && new ResourceServer(settings.auth, settings);
   }
 
@@ -46,6 +59,8 @@ export class Gate {
     try {
       checkOrigin(raw, response, this.settings);
       if (raw.method === 'OPTIONS') return void answerPreflight(raw, response);
+      const turn = turnOf(raw, response);
+      if (turn) await turn;
       let auth: McpAuthInfo | undefined;
       if (this.resourceServer) {
         request.auth = auth = await this.resourceServer.authenticate(raw);
@@ -55,14 +70,20 @@ export class Gate {
           this.resourceServer.challengeFor({ outcome: 'unauthorized' }, true)!,
         );
       }
-      if (raw.method !== 'POST') return (request[ACCEPTED_REQUEST] = { gate: this, auth, source: '' });
+      const memory = new RequestMemory(this.budget, request, response);
+      if (raw.method !== 'POST') {
+        memory.holdBody(0);
+        return (request[ACCEPTED_REQUEST] = { gate: this, auth, memory, source: '' });
+      }
       checkBodyHeaders(raw);
       const source = raw.readableEnded
         ? this.textOfParsed(request.body)
-        : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes)));
+        : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes, memory)));
+      memory.holdBody(source.length, checkValueCount(source, this.settings.maxBodyValues));
       return (request[ACCEPTED_REQUEST] = {
         gate: this,
         auth,
+        memory,
         source,
         message: readMessages((request.body = parseJson(source)), source),
       });

@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Channel } from '../../context/exchange.js';
 import type { Acceptance } from './accept.js';
+import { isGone, type RequestMemory } from './request-memory.js';
 
 const STREAM_HEADERS: OutgoingHttpHeaders = {
   'Content-Type': 'text/event-stream',
@@ -10,6 +11,7 @@ const STREAM_HEADERS: OutgoingHttpHeaders = {
 };
 /** Past the socket's own buffer, a reply stays in memory until the client reads it. */
 const LARGE_REPLY = 64 * 1024;
+const SMALL_REPLY = 4096;
 const STALL_TIMEOUT = 60_000;
 
 /** The response to one request: plain JSON, unless something must be sent before the reply. */
@@ -17,6 +19,7 @@ export class HttpChannel implements Channel {
   readonly canStream: boolean;
   isStreaming = false;
   private isQuiet = false;
+  private isHolding = false;
   private unsent = '';
   private closeListeners: (() => void)[] | undefined = undefined;
 
@@ -24,6 +27,7 @@ export class HttpChannel implements Channel {
     private readonly response: ServerResponse,
     private readonly accepts: Acceptance,
     private readonly maxBufferedBytes: number,
+    private readonly memory?: RequestMemory,
     /** Until it is called, the app may still answer the request. */
     private readonly beforeHeaders?: () => void,
   ) {
@@ -31,7 +35,7 @@ export class HttpChannel implements Channel {
   }
 
   get isClosed(): boolean {
-    return this.response.destroyed || this.response.writableEnded;
+    return isGone(this.response) || this.response.writableEnded;
   }
 
   onClose(listener: () => void): void {
@@ -55,6 +59,14 @@ export class HttpChannel implements Channel {
   keepAlive(): void {
     if (this.isQuiet && this.canStream) this.enqueue(': keep-alive\n\n');
     this.isQuiet = true;
+  }
+
+  /** Whether the memory budget lets this much more wait for the client to read it. */
+  hasRoomFor(length: number): boolean {
+    const unread = this.response.writableLength + this.unsent.length + length;
+    if (unread <= SMALL_REPLY && !this.isHolding) return true;
+    this.isHolding = unread > SMALL_REPLY;
+    return this.memory?.holdUnsent(unread) ?? true;
   }
 
   finish(status: number, body: string | undefined, headers: OutgoingHttpHeaders): void {
@@ -90,7 +102,10 @@ export class HttpChannel implements Channel {
   /** The events of one turn go out in one write. */
   private enqueue(text: string): void {
     if (this.isClosed || (this.response.headersSent && !this.isStreaming)) return;
-    if (this.response.writableLength + this.unsent.length > this.maxBufferedBytes)
+    if (
+      this.response.writableLength + this.unsent.length > this.maxBufferedBytes ||
+      !this.hasRoomFor(text.length)
+    )
       return void this.response.destroy();
     if (!this.isStreaming) this.beforeHeaders?.();
     this.startStream();

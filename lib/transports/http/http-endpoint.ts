@@ -10,8 +10,9 @@ import { ROUTE_OBSERVER } from '../../nest/routes/route-hooks.js';
 import { relayHeaders } from '../../nest/routes/route-reply.js';
 import { wrapRoute } from '../../nest/wrap-route.js';
 import type { Incoming } from '../../protocol/messages.js';
-import { invalidRequest } from '../../protocol/protocol-errors.js';
+import { internalError, invalidRequest } from '../../protocol/protocol-errors.js';
 import type { McpServer } from '../../server/mcp-server.js';
+import { OUT_OF_MEMORY } from '../../store/capacity.js';
 import { ActiveSet } from '../../utils/active-set.js';
 import { logFailure } from '../../utils/logging.js';
 import type { MaybePromise } from '../../utils/maybe-promise.js';
@@ -45,7 +46,7 @@ export class HttpEndpoint implements EndpointMiddleware {
     private readonly localPath: string,
     private readonly hasDecorators: boolean,
   ) {
-    this.gate = new Gate(server.settings);
+    this.gate = new Gate(server.settings, server.capacity.memory);
   }
 
   /** Known only once the app has set its prefix. */
@@ -181,15 +182,16 @@ export class HttpEndpoint implements EndpointMiddleware {
     const accepted = passed?.gate === this.gate ? passed : await this.gate.admit(request, raw, response);
     if (!accepted || response.headersSent) return;
     const { headers } = raw;
-    const { auth, source, message } = accepted;
+    const { auth, source, message, memory } = accepted;
     const accepts = acceptanceOf(headers.accept);
-    const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes, () => {
+    const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes, memory, () => {
       this.platform!.takeOver(args[1]);
       if (auth) response.removeHeader('WWW-Authenticate');
       if (headers.origin !== undefined) exposeHeaders(response);
     });
     const exchange: Exchange = { source, channel, request, auth, headers, response, endpoint };
     const leave = this.open.add(channel);
+    memory.setServing(true);
     let reply: Reply;
     try {
       reply = await (message
@@ -199,6 +201,11 @@ export class HttpEndpoint implements EndpointMiddleware {
       reply = errorReply(undefined, error);
     }
     leave();
+    memory.setServing(false);
+    if (reply.body && !channel.isClosed && !channel.hasRoomFor(reply.body.length)) {
+      const dropped = internalError(`The request was served, but its result was dropped. ${OUT_OF_MEMORY}`);
+      reply = errorReply(message && 'id' in message ? message.id : undefined, dropped);
+    }
     if (reply.error instanceof EndpointRefusal) return this.refuse(reply.error, args, response);
     const replyHeaders = this.gate.headersFor(reply, raw);
     if (reply.outcome === 'wrong-method')

@@ -1,6 +1,8 @@
 import type { IncomingMessage } from 'node:http';
+import { type Readable, Transform } from 'node:stream';
 import { tooLarge } from '../../protocol/messages.js';
-import { invalidRequest } from '../../protocol/protocol-errors.js';
+import { invalidRequest, isOutage } from '../../protocol/protocol-errors.js';
+import type { RequestMemory } from './request-memory.js';
 import getRawBody from 'raw-body';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
@@ -13,13 +15,38 @@ export function checkBodyHeaders({ headers }: IncomingMessage): void {
     throw invalidRequest('Content-Encoding is not supported: send the body uncompressed', 'wrong-type');
 }
 
-export function readBytes(request: IncomingMessage, limit: number): Promise<Buffer> {
-  return getRawBody(request, { limit, length: request.headers['content-length'] }).catch((error: unknown) => {
+export async function readBytes(
+  request: IncomingMessage,
+  limit: number,
+  memory: RequestMemory,
+): Promise<Buffer> {
+  const length = request.headers['content-length'];
+  try {
+    if (Number(length) <= limit) memory.holdBody(Number(length), 0);
+    return await getRawBody(length === undefined ? metered(request, memory) : request, { limit, length });
+  } catch (error) {
     // A client that is still sending would not read the refusal.
-    request.resume();
+    request.unpipe().resume();
     setTimeout(() => request.complete || request.destroy(), LONGEST_DISCARD).unref();
+    if (isOutage(error)) throw error;
     throw (error as { status?: number }).status === 413
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');
+  }
+}
+
+/** A body of unknown length is counted as it arrives. */
+function metered(request: IncomingMessage, memory: RequestMemory): Readable {
+  let length = 0;
+  const meter = new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      try {
+        memory.holdBody((length += chunk.length), 0);
+      } catch (error) {
+        return done(error as Error);
+      }
+      done(null, chunk);
+    },
   });
+  return request.pipe(meter.on('error', () => {}));
 }
