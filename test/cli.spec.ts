@@ -146,9 +146,9 @@ describe('McpCliModule', () => {
   };
 
   it.each([
-    [null, ['db', 'db_drop', 'db_migrate', 'end_with']],
+    [{ include: ['db', 'db_wipe'] }, ['db', 'db_drop', 'db_migrate', 'db_wipe']],
     [{ include: ['db'], exclude: ['db_drop'] }, ['db', 'db_migrate']],
-    [{ exclude: ['end_with'], types: { 'db_migrate.target': 'integer' } }, ['db', 'db_drop', 'db_migrate']],
+    [{ include: ['db'], types: { 'db_migrate.target': 'integer' } }, ['db', 'db_drop', 'db_migrate']],
   ])('exposes the commands on an ordinary server: %j', async (choice, names) => {
     const client = await start(choice);
     const { tools } = await client.listTools();
@@ -159,7 +159,8 @@ describe('McpCliModule', () => {
     expect(await client.text('db')).toBe('db');
   });
 
-  it('refuses to start with a misspelt exclusion', async () => {
+  it('refuses to start without include, or with a misspelt exclusion', async () => {
+    await expect(start(null)).rejects.toThrow('name the commands to expose');
     await expect(start({ exclude: ['db_dorp'] })).rejects.toThrow('No command is named db_dorp');
   });
 });

@@ -3,7 +3,7 @@ export type CliValueType = 'string' | 'integer' | 'number' | 'boolean';
 
 /** Which commands become tools. A tool's name is its command's path, as in `db_migrate`. */
 export interface McpCliOptions {
-  /** Default: every command. Naming a command includes its sub-commands. */
+  /** Required over HTTP. Default: every command. Naming a command includes its sub-commands, but a hidden one must be named itself. */
   include?: readonly string[];
   /** Wins over `include`. Naming a command excludes its sub-commands. */
   exclude?: readonly string[];

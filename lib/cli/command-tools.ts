@@ -1,7 +1,9 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { DiscoveryService, MetadataScanner } from '@nestjs/core';
-import { CommandRunner, InquirerService } from 'nest-commander';
+import { DiscoveryService, HttpAdapterHost, MetadataScanner } from '@nestjs/core';
+import { type CommandMetadata, CommandRunner, InquirerService } from 'nest-commander';
+import { McpServers } from '../mcp-core.module.js';
 import { McpRegistry } from '../nest/discovery/mcp-registry.js';
+import { DEFAULT_SERVER_ID } from '../options/settings.js';
 import { digest } from '../utils/digest.js';
 import type { JsonObject } from '../utils/json.js';
 import type { McpCliOptions } from './cli-options.js';
@@ -22,6 +24,14 @@ interface Question {
 const isRoot = ({ runner }: CommandModel): boolean =>
   Reflect.hasMetadata('CommandBuilder:RootCommand:Meta', runner.constructor);
 
+/** nest-commander does not pass `hidden` on for a sub-command, so its metadata is read. */
+const isDeclaredHidden = ({ runner }: CommandModel): boolean =>
+  ['Command', 'Subcommand'].some(
+    (kind) =>
+      (Reflect.getMetadata(`CommandBuilder:${kind}:Meta`, runner.constructor) as CommandMetadata | undefined)
+        ?.options?.hidden,
+  );
+
 /** Short and without dots, as model APIs want. */
 function toolNameOf(model: CommandModel): string {
   const path = lineageOf(model).filter((level) => level === model || !isRoot(level));
@@ -40,6 +50,8 @@ export class CommandTools implements OnApplicationBootstrap {
     @Inject(CLI_REGISTRY) private readonly registry: McpRegistry,
     @Inject(DiscoveryService) private readonly discovery: DiscoveryService,
     @Inject(MetadataScanner) private readonly scanner: MetadataScanner,
+    @Inject(HttpAdapterHost) private readonly adapterHost: HttpAdapterHost,
+    @Inject(McpServers) private readonly servers: McpServers,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -54,13 +66,24 @@ export class CommandTools implements OnApplicationBootstrap {
     // A misspelt exclusion would leave the command open.
     if (unknown.length > 0)
       throw new Error(`No command is named ${unknown.join(', ')}; the names are ${names.join(', ')}`);
+    const server = [...this.servers].find(
+      ({ settings }) => settings.serverId === (this.options.serverId ?? DEFAULT_SERVER_ID),
+    );
+    if (!include && this.adapterHost.httpAdapter && server?.settings.extras.path !== false)
+      throw new Error(
+        `Over HTTP, name the commands to expose with McpCliModule.register({ include }); the names are ${names.join(', ')}`,
+      );
     const isNamedIn = (list: readonly string[], model: CommandModel): boolean =>
       lineageOf(model).some(
         (level) => (level === model || !isRoot(level)) && list.includes(toolNameOf(level)),
       );
     for (const model of models) {
       giveEachCallItsCommand(model);
-      if ((!include || isNamedIn(include, model)) && !isNamedIn(exclude, model)) this.addTool(model);
+      const isHidden = lineageOf(model).some(
+        (level) => isDeclaredHidden(level) && !include?.includes(toolNameOf(level)),
+      );
+      if ((!include || isNamedIn(include, model)) && !isNamedIn(exclude, model) && !isHidden)
+        this.addTool(model);
     }
     for (const service of instances.filter((instance) => instance instanceof InquirerService))
       refusePrompts(service);

@@ -54,7 +54,12 @@ class Drop extends CommandRunner {
   async run() {}
 }
 
-@Command({ name: 'db', subCommands: [Migrate, Drop] })
+@SubCommand({ name: 'wipe', options: { hidden: true } })
+class Wipe extends CommandRunner {
+  async run() {}
+}
+
+@Command({ name: 'db', subCommands: [Migrate, Drop, Wipe] })
 class Db extends CommandRunner {
   async run(_params, { to }) {
     console.log(['db', ...to].join(' '));
@@ -103,5 +108,5 @@ class End extends CommandRunner {
   }
 }
 
-@Module({ providers: [Db, Migrate, Drop, End, Who] })
+@Module({ providers: [Db, Migrate, Drop, Wipe, End, Who] })
 export class CommandsModule {}
