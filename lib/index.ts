@@ -148,3 +148,5 @@ export type {
 export { McpCalls } from './server/mcp-calls.js';
 export type { JsonObject } from './utils/json.js';
 export type { McpCap, McpHolder, McpShare } from './store/fair-cap.js';
+export { type McpHealth, McpOperations } from './server/mcp-operations.js';
+export type { McpTaskContext } from './store/task-runner.contract.js';

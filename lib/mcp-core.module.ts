@@ -5,6 +5,7 @@ import { hasModule, isAnyInjected } from './nest/container.js';
 import { HttpApp } from './nest/routes/http-app.js';
 import { ElicitationCompletion } from './server/elicitation-completion.js';
 import { McpCalls } from './server/mcp-calls.js';
+import { McpOperations } from './server/mcp-operations.js';
 import type { McpServer } from './server/mcp-server.js';
 
 /** The MCP servers of one app. */
@@ -55,6 +56,11 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
       useFactory: (adapterHost: HttpAdapterHost, config: ApplicationConfig, modules: ModulesContainer) =>
         new HttpApp(adapterHost, config, modules),
     },
+    {
+      provide: McpOperations,
+      inject: [McpServers],
+      useFactory: (servers: McpServers) => new McpOperations(servers),
+    },
     { provide: McpServers, useFactory: () => new McpServers() },
     {
       provide: ElicitationCompletion,
@@ -67,7 +73,15 @@ export function findServer(app: INestApplicationContext, serverId: string | unde
       useFactory: (ambient: AmbientCall) => ambient.singletonOf(type),
     })),
   ],
-  exports: [AmbientCall, McpCalls, HttpApp, McpServers, ElicitationCompletion, ...FRAMEWORK_TYPES],
+  exports: [
+    AmbientCall,
+    McpCalls,
+    McpOperations,
+    HttpApp,
+    McpServers,
+    ElicitationCompletion,
+    ...FRAMEWORK_TYPES,
+  ],
 })
 export class McpCoreModule implements NestModule {
   constructor(@Inject(HttpApp) private readonly httpApp: HttpApp) {}

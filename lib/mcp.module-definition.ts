@@ -4,7 +4,7 @@ import {
   type DynamicModule,
   type Provider,
 } from '@nestjs/common';
-import { ApplicationConfig, DiscoveryModule } from '@nestjs/core';
+import { ApplicationConfig, DiscoveryModule, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { AmbientCall } from './context/framework-types.js';
 import { McpNotifier } from './core/mcp-notifier.js';
 import { TasksExtension } from './extensions/tasks/tasks.extension.js';
@@ -14,6 +14,7 @@ import { McpCoreModule } from './mcp-core.module.js';
 import { McpLifecycleModule } from './mcp-lifecycle.module.js';
 import { hasGlobalGuards } from './nest/container.js';
 import { McpRegistry } from './nest/discovery/mcp-registry.js';
+import { findClsService, openScope, sharesScopeWithGuards } from './nest/request-state.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
 import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
 import { McpServer } from './server/mcp-server.js';
@@ -56,8 +57,18 @@ function addServer(
     },
     {
       provide: TasksExtension,
-      inject: [McpServer],
-      useFactory: ({ settings }: McpServer) => TasksExtension.create(settings),
+      inject: [McpServer, ModulesContainer, ApplicationConfig, ModuleRef],
+      useFactory: (
+        { settings }: McpServer,
+        modules: ModulesContainer,
+        config: ApplicationConfig,
+        moduleRef: ModuleRef,
+      ) =>
+        TasksExtension.create(settings, {
+          openScope: (request) => openScope(request, moduleRef),
+          cls: () => findClsService(modules),
+          sharesScopeWithGuards: (tool) => sharesScopeWithGuards(tool, modules, config),
+        }),
     },
   ];
   if (path !== false) {

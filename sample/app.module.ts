@@ -12,7 +12,7 @@ function sharedState(url: string | undefined): McpModuleOptions {
   const redis = new Redis(url, { lazyConnect: true });
   return {
     store: new RedisMcpStore(redis, { prefix: 'car-booking' }),
-    tasks: new BullMqTaskRunner({ connection: redis, prefix: 'car-booking' }),
+    tasks: new BullMqTaskRunner({ connection: redis, context: 'user', prefix: 'car-booking' }),
   };
 }
 

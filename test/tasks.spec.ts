@@ -110,8 +110,7 @@ class Scoped {
   constructor(@Inject(REQUEST) private readonly request) {}
 
   @UseGuards(CookieGuard) @Tool({ task: 'required' }) whoami() {
-    const { user, headers } = this.request;
-    return JSON.stringify([user, headers['x-tenant'], headers.authorization, headers.cookie]);
+    return JSON.stringify(this.request.user);
   }
 }
 
@@ -125,7 +124,11 @@ class Invites {
   }
 }
 
-const start = (mcp) => startApp({ mcp, providers: [Jobs, Scoped, Invites] });
+const start = (mcp) =>
+  startApp({
+    mcp: { requestStateSecret: SECRET, shutdownTimeout: 1000, ...mcp },
+    providers: [Jobs, Scoped, Invites],
+  });
 const textOf = (task) => task.result.content[0].text;
 
 function contract(runner) {
@@ -208,18 +211,16 @@ function contract(runner) {
     expect(JSON.stringify(crashed)).not.toContain('hunter2');
   });
 
-  it('gives the method its caller without credentials, and does not run guards again', async () => {
+  it('gives the method its caller whole, and does not run guards again', async () => {
     const { url } = await open();
     const client = taskClient(url, { cookie: 'ann', authorization: 'Bearer a-long-token', 'x-tenant': 't1' });
     const taskId = await client.begin('whoami');
     await sleep(200);
     expect(happened).toEqual(['guard']);
-    expect(JSON.parse(textOf(await client.outcome(taskId)))).toEqual([
-      { id: 'ann', raw: {} },
-      't1',
-      null,
-      null,
-    ]);
+    expect(JSON.parse(textOf(await client.outcome(taskId)))).toEqual({
+      id: 'ann',
+      raw: { copy: 'a-long-token', refreshToken: 'a-long-token too' },
+    });
   });
 
   it.each([
@@ -242,13 +243,14 @@ function contract(runner) {
     expect((await owner.outcome(taskId)).status).toBe('completed');
   });
 
-  it("takes no answer from an owner whom the tool's guard has since come to deny", async () => {
+  it("takes no answer, poll or cancellation from an owner whom the tool's guard has since come to deny", async () => {
     const client = taskClient((await open()).url, { 'x-api-key': 'k' });
     const taskId = await client.begin('confirm');
     const key = await client.question(taskId);
     happened.push('revoked');
     expect((await client.answer(taskId, key, accept({}))).error.message).toBe('Forbidden resource');
-    expect((await client.get(taskId)).status).toBe('input_required');
+    for (const method of ['tasks/get', 'tasks/cancel'])
+      expect((await client.request(method, { taskId })).error.message).toBe('Forbidden resource');
 
     happened.pop();
     await client.answer(taskId, key, accept({}));
@@ -308,21 +310,17 @@ function contract(runner) {
 
 describe('tasks in this process', () => {
   contract(() => undefined);
-
-  it('are refused once they hold 256 MiB', async () => {
-    const client = taskClient((await start({})).url);
-    const params = { _meta: { filler: 'x'.repeat(8_000_000) } };
-    const errors: string[] = [];
-    for (let count = 0; count < 34; count++)
-      errors.push((await client.call('double', { n: 1 }, params)).error?.message);
-    expect(errors.filter(Boolean)).toEqual([expect.stringContaining('hold the limit of 268435456 bytes')]);
-  });
 });
 
 describeWithRedis('tasks on BullMQ', () => {
   const redis = useRedis();
   const runner = (prefix = redis.newPrefix(), concurrency = 10) =>
-    new BullMqTaskRunner({ connection: { host: '127.0.0.1', port: redis.port }, prefix, concurrency });
+    new BullMqTaskRunner({
+      connection: { host: '127.0.0.1', port: redis.port },
+      prefix,
+      concurrency,
+      context: 'user',
+    });
   async function apart() {
     const prefix = redis.newPrefix();
     const front = await start({ tasks: runner(prefix, 0) });
@@ -383,7 +381,12 @@ describeWithRedis('tasks on BullMQ', () => {
 
   it('leave a task with its worker when only the lock has run out', async () => {
     const { url } = await start({
-      tasks: new BullMqTaskRunner({ connection: redis.url, prefix: redis.newPrefix(), lockDuration: 500 }),
+      tasks: new BullMqTaskRunner({
+        connection: redis.url,
+        prefix: redis.newPrefix(),
+        lockDuration: 500,
+        context: 'user',
+      }),
     });
     const client = taskClient(url);
     const taskId = await client.begin('held');
@@ -401,7 +404,7 @@ describeWithRedis('tasks on BullMQ', () => {
     const client = taskClient((await start({ tasks: runner(prefix, 0), taskTtl: 600 })).url);
     const outcome = client.outcome(await client.begin('warm'));
     await sleep(1000);
-    const older = await startApp({ mcp: { tasks: runner(prefix) } });
+    const older = await startApp({ mcp: { tasks: runner(prefix), requestStateSecret: SECRET } });
     await sleep(200);
     await older.close();
     await start({ tasks: runner(prefix) });
@@ -421,12 +424,12 @@ describeWithRedis('tasks on BullMQ', () => {
     expect((await stream.next()).params.status).toBe('completed');
   });
 
-  it('store no bearer token', async () => {
+  it('store their caller encrypted', async () => {
     const { url, prefix } = await apart();
     const headers = { cookie: 'ann', authorization: 'Bearer a-long-token', 'x-copy': 'a-long-token' };
     const taskId = await taskClient(url, headers).begin('whoami');
     const stored = JSON.stringify(await redis.client().hgetall(`${prefix}:default:tasks:${taskId}`));
-    expect([stored.includes('ann'), stored.includes('a-long-token')]).toEqual([true, false]);
+    expect([stored.includes('whoami'), stored.includes('a-long-token')]).toEqual([true, false]);
   });
 
   it('run one that was stored in format 1 and missed the queue', async () => {

@@ -6,17 +6,22 @@ import type { Script } from '../redis/script.js';
 import { Topics } from '../redis/topics.js';
 import type {
   McpTaskBackend,
+  McpTaskContext,
   McpTaskHandlers,
   McpTaskJob,
   McpTaskRecord,
+  McpTaskRequest,
   McpTaskRunner,
 } from '../store/task-runner.contract.js';
-import { createTask, replaceTask } from './task-scripts.js';
+import { digest } from '../utils/digest.js';
+import { createTask, joinLine, removeTask, replaceTask } from './task-scripts.js';
 
 /** The options of `BullMqTaskRunner`. */
-export interface BullMqTaskRunnerOptions {
+export interface BullMqTaskRunnerOptions<Saved = unknown, Request = McpTaskRequest> {
   /** An ioredis client, its options, or a URL. The runner opens connections of its own like it. */
   connection: Redis | RedisOptions | string;
+  /** What of its caller a task takes to the worker. `user` keeps `request.user` and `request.auth`. */
+  context: McpTaskContext<Saved, Request> | 'user';
   /** Starts every key and channel. Give each app on one Redis its own. Default: `mcp`. */
   prefix?: string;
   /** How many tasks this process runs at once. With 0 it only takes tasks and answers polls. Default: 10. */
@@ -25,27 +30,41 @@ export interface BullMqTaskRunnerOptions {
   lockDuration?: number;
 }
 
+type BackendOptions = Required<Omit<BullMqTaskRunnerOptions, 'context'>>;
+
 const CHANGES = 'tasks';
 const CLOSE_PATIENCE = 2000;
 /** Job names carry the format of their data. */
 const JOB_NAME = 'v1';
+const LOWEST_PRIORITY = 2 ** 21 - 1;
 
 /** Keeps tasks in Redis and runs them on BullMQ, so that they outlive any one process. */
-export class BullMqTaskRunner implements McpTaskRunner {
+export class BullMqTaskRunner<Saved = unknown, Request = McpTaskRequest> implements McpTaskRunner {
   /** Always true: other processes see the same tasks. */
   readonly isShared: boolean = true;
-  readonly #options: Required<BullMqTaskRunnerOptions>;
+  /** As given. */
+  readonly context: McpTaskContext<Saved, Request> | 'user';
+  readonly #options: BackendOptions;
 
   constructor({
     connection,
+    context,
     prefix = 'mcp',
     concurrency = 10,
     lockDuration = 30_000,
-  }: BullMqTaskRunnerOptions) {
+  }: BullMqTaskRunnerOptions<Saved, Request>) {
     if (!connection || (connection as Redis).isCluster)
       throw new TypeError('BullMqTaskRunner needs a connection to one Redis server or to Sentinel');
     if (!Number.isInteger(Number(concurrency)) || concurrency < 0)
       throw new TypeError('concurrency must be a whole number, 0 or more');
+    if (
+      context !== 'user' &&
+      !(typeof context?.capture === 'function' && typeof context.restore === 'function')
+    )
+      throw new TypeError(
+        "BullMqTaskRunner needs a context: 'user' if request.user is all that a task needs of its caller, or else { capture, restore }",
+      );
+    this.context = context;
     this.#options = {
       connection,
       prefix,
@@ -59,6 +78,8 @@ export class BullMqTaskRunner implements McpTaskRunner {
     return new BullMqBackend(serverId, this.#options);
   }
 }
+
+const idOf = ({ taskId, run }: McpTaskJob): string => `${taskId}-${run}`;
 
 function modelOf(connection: BullMqTaskRunnerOptions['connection']): Redis {
   if (typeof connection === 'string') return new Redis(connection, { lazyConnect: true });
@@ -79,7 +100,7 @@ class BullMqBackend implements McpTaskBackend {
 
   constructor(
     serverId: string,
-    private readonly options: Required<BullMqTaskRunnerOptions>,
+    private readonly options: BackendOptions,
   ) {
     const given = modelOf(options.connection);
     // BullMQ refuses a client that has a key prefix.
@@ -109,7 +130,7 @@ class BullMqBackend implements McpTaskBackend {
       commandTimeout: undefined,
       lazyConnect: false,
     });
-    const jobs = new Worker<McpTaskJob>('jobs', ({ data }) => work(data), {
+    const jobs = new Worker<McpTaskJob>('jobs', ({ data }) => work(data).then(() => this.leaveLine(data)), {
       connection: redis,
       prefix: this.prefix,
       concurrency,
@@ -126,8 +147,34 @@ class BullMqBackend implements McpTaskBackend {
     this.worker = { jobs, redis };
   }
 
-  create(taskId: string, payload: string, state: McpTaskRecord, cap: number): Promise<boolean> {
-    return this.store(createTask, taskId, state, payload, cap);
+  async create(
+    taskId: string,
+    payload: string,
+    state: McpTaskRecord,
+    cap: number,
+    account: string,
+  ): Promise<{ created: boolean; evicted?: string }> {
+    const evicted = await this.store(createTask, taskId, state, payload, cap, account);
+    if (evicted) await this.topics.publish(CHANGES, evicted).catch(() => {});
+    return { created: evicted !== null, evicted: evicted || undefined };
+  }
+
+  async remove(taskId: string): Promise<void> {
+    await this.connection.send(removeTask(this.connection.redis, this.index, taskId));
+    await this.topics.publish(CHANGES, taskId);
+  }
+
+  list(): Promise<string[]> {
+    return this.connection.send(this.connection.redis.zrange(this.index, 0, -1));
+  }
+
+  async count(): Promise<{ stored: number; queued: number }> {
+    const counts = Promise.all([
+      this.connection.redis.zcount(this.index, Date.now(), '+inf'),
+      this.queue?.count() ?? 0,
+    ]);
+    const [stored, queued] = await this.connection.send(counts);
+    return { stored, queued };
   }
 
   async readPayload(taskId: string): Promise<string | undefined> {
@@ -139,14 +186,17 @@ class BullMqBackend implements McpTaskBackend {
     return json ? { json, revision: Number(revision), expiresAt: Number(expiresAt) } : undefined;
   }
 
-  replace(taskId: string, state: McpTaskRecord): Promise<boolean> {
-    return this.store(replaceTask, taskId, state, this.topics.channelOf(CHANGES));
+  async replace(taskId: string, state: McpTaskRecord): Promise<boolean> {
+    return (await this.store(replaceTask, taskId, state, this.topics.channelOf(CHANGES))) === 1;
   }
 
+  /** An account's nth open job comes after the earlier ones of every other account. */
   async enqueue(job: McpTaskJob): Promise<void> {
+    const place = await this.connection.send(joinLine(this.connection.redis, this.lineOf(job), idOf(job)));
     await this.connection.send(
       this.queue!.add(JOB_NAME, job, {
-        jobId: `${job.taskId}-${job.run}`,
+        jobId: idOf(job),
+        priority: Math.min(place, LOWEST_PRIORITY),
         removeOnComplete: true,
         removeOnFail: true,
       }),
@@ -167,30 +217,31 @@ class BullMqBackend implements McpTaskBackend {
     this.connection.close();
   }
 
+  private get index(): string {
+    return `${this.prefix}:tasks`;
+  }
+
+  private lineOf({ account = '' }: McpTaskJob): string {
+    return `${this.prefix}:lines:${digest(account)}`;
+  }
+
+  private async leaveLine(job: McpTaskJob): Promise<void> {
+    await this.connection.redis.srem(this.lineOf(job), idOf(job)).catch(() => {});
+  }
+
   private readFields(taskId: string, ...fields: string[]): Promise<(string | null)[]> {
     return this.connection.send(this.connection.redis.hmget(`${this.prefix}:tasks:${taskId}`, ...fields));
   }
 
-  private async store(
-    script: Script<0 | 1>,
+  private store<Answer>(
+    script: Script<Answer>,
     taskId: string,
     { revision, expiresAt, json }: McpTaskRecord,
     ...more: (string | number)[]
-  ): Promise<boolean> {
+  ): Promise<Answer> {
     const ttl = Math.max(expiresAt - Date.now(), 1);
-    return (
-      (await this.connection.send(
-        script(
-          this.connection.redis,
-          `${this.prefix}:tasks`,
-          taskId,
-          revision,
-          expiresAt,
-          ttl,
-          json,
-          ...more,
-        ),
-      )) === 1
+    return this.connection.send(
+      script(this.connection.redis, this.index, taskId, revision, expiresAt, ttl, json, ...more),
     );
   }
 }

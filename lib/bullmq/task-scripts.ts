@@ -1,9 +1,9 @@
 // The key given is a sorted set of task ids by expiry. `<key>:<id>` is a hash with the fields order, state,
-// revision and expiresAt. The first two are JSON, and carry their format's version as `v`.
-import { REQUIRE_ROOM, type Script, script } from '../redis/script.js';
+// account, revision and expiresAt. The first two are JSON, and carry their format's version as `v`.
+import { REQUIRE_ROOM, type Script, script, WEIGH_ACCOUNTS } from '../redis/script.js';
 
 /** Every script takes the id, the revision, the expiry, the time to live and the state first. */
-const taskScript = (body: string): Script<0 | 1> =>
+const taskScript = <Answer>(body: string): Script<Answer> =>
   script(`
 local index, id = KEYS[1], ARGV[1]
 local key = index .. ':' .. id
@@ -15,17 +15,36 @@ local function store()
 end
 ${body}`);
 
-/** Then the order and the cap. */
-export const createTask: Script<0 | 1> = taskScript(`
+/** Then the order, the cap and the account. Answers the evicted id, '' for none, or null for a refusal. */
+export const createTask: Script<string | null> = taskScript(`
 ${REQUIRE_ROOM}
-local cap = tonumber(ARGV[7])
+${WEIGH_ACCOUNTS}
+local cap, evicted = tonumber(ARGV[7]), ''
 redis.call('ZREMRANGEBYSCORE', index, '-inf', now)
-if cap > 0 and redis.call('ZCARD', index) >= cap then return 0 end
-redis.call('HSET', key, 'order', ARGV[6])
-return store()`);
+if cap > 0 and redis.call('ZCARD', index) >= cap then
+  local heaviest = weigh(index, ARGV[8])[1]
+  if heaviest.excess <= 0 then return false end
+  evicted = heaviest.id
+  redis.call('DEL', index .. ':' .. evicted)
+  redis.call('ZREM', index, evicted)
+end
+redis.call('HSET', key, 'order', ARGV[6], 'account', ARGV[8])
+store()
+return evicted`);
 
 /** Then the channel that is told of the change. */
 export const replaceTask: Script<0 | 1> = taskScript(`
 if tonumber(redis.call('HGET', key, 'revision') or -2) ~= ARGV[2] - 1 then return 0 end
 redis.call('PUBLISH', ARGV[6], id)
 return store()`);
+
+/** The id. */
+export const removeTask: Script<null> = script(`
+redis.call('DEL', KEYS[1] .. ':' .. ARGV[1])
+redis.call('ZREM', KEYS[1], ARGV[1])`);
+
+/** The key is the set of one account's open jobs, and the argument a job's id. Answers how many it has. */
+export const joinLine: Script<number> = script(`
+redis.call('SADD', KEYS[1], ARGV[1])
+redis.call('EXPIRE', KEYS[1], 3600)
+return redis.call('SCARD', KEYS[1])`);

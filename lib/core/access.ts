@@ -84,9 +84,25 @@ export class Access implements ServerIdentity {
     );
   }
 
+  /** False also for a caller whom the app cannot name yet, because its guards are still running. */
+  isOwnedBy(caller: Caller, principal: string): boolean {
+    try {
+      return this.principalOf(caller) === principal;
+    } catch {
+      return false;
+    }
+  }
+
+  /** The principals that an operator may mean: this very one, or those of a user's id or a token's subject. */
+  principalsNamed(id: string): string[] {
+    if (this.settings.principal) return [id];
+    const issuers = this.settings.auth ? [undefined, ...this.settings.auth.authorizationServers] : [];
+    return [id, `user:${id}`, ...issuers.map((issuer) => tokenPrincipal({ issuer, subject: id }))];
+  }
+
   /** Whose share of a cap the caller uses. Anyone can make up credentials, so those count under their address. */
   accountOf(caller: Caller): string {
-    const isIdentified = this.settings.principal ?? caller.auth?.subject ?? caller.request.user;
+    const isIdentified = this.settings.principal ?? caller.auth?.subject ?? userIdOf(caller.request.user);
     const principal = isIdentified ? this.principalOf(caller) : ANONYMOUS;
     return principal ? `${digest(principal)} ` : unverifiedAccountOf(caller.request);
   }

@@ -94,6 +94,11 @@ export class CallExecutor {
     );
   }
 
+  abortAllOf(principal: string, reason: Error): void {
+    for (const call of this.running.values())
+      if (this.access.isOwnedBy(call.client.exchange, principal)) call.abort(reason);
+  }
+
   /** Waits for the running calls, and aborts those that take longer than `timeout`. */
   async drain(timeout: number, reason: Error): Promise<void> {
     if (this.running.size === 0) return;
@@ -130,7 +135,10 @@ export class CallExecutor {
       if (invocation.close) call.onEnd(() => invocation.close!());
       return after(invocation.authorize(guards), (answer) => {
         if (call.abortReason) throw call.abortReason;
-        return proceed(invocation, answer);
+        const { scope } = invocation;
+        return scope
+          ? scope.runInAsyncScope(proceed, undefined, invocation, answer)
+          : proceed(invocation, answer);
       });
     });
   }

@@ -8,6 +8,7 @@ import type {
   Implementation,
   McpResult,
 } from '../protocol/wire-types.js';
+import type { McpCap } from '../store/fair-cap.js';
 import type { JsonObject } from '../utils/json.js';
 
 /** A request, as `onRequest` sees it. */
@@ -86,6 +87,8 @@ export interface McpRunOptions {
   readonly request: McpRequest;
   /** The caller's verified token. */
   readonly auth?: McpAuthInfo;
+  /** What `connection.principal` was when the call was made. Default: read from the request. */
+  readonly principal?: string;
   /** Aborting it cancels the call, which then fails with the signal's reason. */
   readonly signal?: AbortSignal;
   /** Gets what the method reports to `Progress`. */
@@ -104,6 +107,16 @@ export interface McpServerHandle {
   getDefinition(kind: DefinitionKind, key: string): McpDefinition | undefined;
   /** How many of these it holds now. */
   count(what: McpCounted): Promise<number>;
+  /** The memory budget, in bytes. Take a share for whatever you keep for a client. */
+  readonly memory: McpCap;
+  /** The fairly shared cap of this name, made at the first call. Zero or less means unlimited. */
+  cap(name: string, limit: number): McpCap;
+  /** How often each cap has refused and evicted. */
+  capCounts(): Record<string, { readonly refused: number; readonly evicted: number }>;
+  /** Encrypts JSON under `requestStateSecret`, for use with this `binding` only. */
+  seal(content: object, binding: string): string;
+  /** `undefined` if it was changed, or sealed under a secret that the server no longer has. */
+  open(sealed: string, binding: string): unknown;
   /** Checks the caller of the current request against the call's scopes and guards. It throws what they throw. */
   authorize(call: McpStoredCall, connection: McpConnection): Promise<void>;
   /** Runs the method without its guards, until it ends or asks. A JSON-RPC error is thrown as an `McpException`. */
@@ -144,6 +157,10 @@ export interface McpHooks {
   onStart?(server: McpServerHandle): void | Promise<void>;
   /** For each of its servers, before any provider is destroyed. `drained` resolves when no request is running. */
   onStop?(server: McpServerHandle, drained: Promise<void>): void | Promise<void>;
+  /** For `McpOperations.revoke`, on the one instance where it was called. */
+  onRevoke?(principal: string, server: McpServerHandle): Promise<void>;
+  /** Answers `server.count` for what it holds, and else gives `undefined`. */
+  count?(what: McpCounted): Promise<number> | undefined;
   /** More lists in the filter of `subscriptions/listen`, by field. To leave a key out, throw an `McpException`. */
   readonly topics?: Readonly<Record<string, (subscription: McpSubscription) => void | Promise<void>>>;
 }

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { Call } from '../context/call.js';
 import type { EndpointRefusal } from '../context/exchange.js';
 import type { Returned } from '../results/envelope.js';
@@ -34,6 +35,8 @@ export interface Invocation {
   values: unknown;
   /** Fails if a guard denies the call. Gives a value if the app has answered before its guards were through. */
   authorize(options: GuardOptions): MaybePromise<Returned | void>;
+  /** The async context that the guards have left, where it is not that of `authorize`'s caller. */
+  readonly scope?: AsyncResource;
   run(): MaybePromise<Returned>;
   /** The call is over. Lets go of a call that was authorized and never run. */
   close?(): void;

@@ -3,6 +3,7 @@ import type { McpConnection } from '../context/mcp-connection.js';
 import type { Memory } from '../interactions/base.conversation.js';
 import { type Asked, Pause, remember } from '../interactions/pause.js';
 import { StoredConversation } from '../interactions/stored.conversation.js';
+import type { Settings } from '../options/settings.js';
 import { withoutRawJson } from '../protocol/encoding.js';
 import { CallCancelledException, McpException } from '../protocol/exceptions.js';
 import { internalError } from '../protocol/protocol-errors.js';
@@ -21,7 +22,7 @@ import {
 } from './client-request.js';
 import type { McpCallState, McpRunOptions, McpServerHandle, McpStoredCall } from './extension-api.js';
 import type { CallMethods } from './methods/call.methods.js';
-import { toWireError } from './reply.js';
+import { checkResultSize, toWireError } from './reply.js';
 
 /** The call as an extension can keep it. */
 export function toStoredCall({ request, call }: Execution, memory: Memory): [McpStoredCall, McpCallState] {
@@ -40,7 +41,7 @@ export function toStoredCall({ request, call }: Execution, memory: Memory): [Mcp
 /** Runs the calls that extensions have taken over. */
 export class StoredCalls {
   constructor(
-    private readonly maxRounds: number,
+    private readonly settings: Settings,
     private readonly catalog: Catalog,
     private readonly access: Access,
     private readonly calls: CallMethods,
@@ -66,7 +67,7 @@ export class StoredCalls {
         await execution.validate();
         const outcome = await new StoredConversation(
           execution.call,
-          this.maxRounds,
+          this.settings.maxRounds,
           memory,
           checkpoint,
         ).execute(execution.run);
@@ -79,7 +80,13 @@ export class StoredCalls {
     const { info, capabilities, meta } = call.client;
     const request = new ClientRequest(
       { type: 'request', id: '0', method: 'tools/call', params: { _meta: meta } },
-      { source: '', channel: NO_CHANNEL, request: callerRequest, auth: options.auth },
+      {
+        source: '',
+        channel: NO_CHANNEL,
+        request: callerRequest,
+        auth: options.auth,
+        principal: options.principal,
+      },
       { revision: revisionOf(call.version), info, capabilities },
       this.access,
       asking,
@@ -88,9 +95,10 @@ export class StoredCalls {
     signal?.addEventListener('abort', () => request.cancel(signal.reason as Error));
     try {
       const result = await this.executor.execute(request, this.targetOf(call), { stored: options });
-      return pause && result.resultType
-        ? { state: pausedAt(pause, memory) }
-        : { result: withoutRawJson(result) };
+      if (pause && result.resultType) return { state: pausedAt(pause, memory) };
+      const plain = withoutRawJson(result);
+      checkResultSize(JSON.stringify(plain), this.settings.maxResultBytes);
+      return { result: plain };
     } catch (error) {
       if (error === signal?.reason) throw error;
       const { code, message, data } = toWireError(

@@ -1,4 +1,3 @@
-import type { ServerIdentity } from '../context/client.js';
 import type { Caller, Exchange } from '../context/exchange.js';
 import { LONGEST_TIMER } from '../options/option-readers.js';
 import type { Settings } from '../options/settings.js';
@@ -9,6 +8,7 @@ import type { DefinitionKind } from '../protocol/wire-types.js';
 import { type Capacity, OUT_OF_MEMORY } from '../store/capacity.js';
 import type { FairCap, McpShare } from '../store/fair-cap.js';
 import type { JsonObject } from '../utils/json.js';
+import type { Access } from './access.js';
 
 export type ListName = 'tools' | 'prompts' | 'resources';
 
@@ -23,7 +23,7 @@ const TOPIC_BYTES = 300;
 export class Listener {
   readonly topics = new Set<string>();
   end: () => void = () => {};
-  principal = '';
+  caller: Caller | undefined = undefined;
   topicBytes = 0;
   memory: McpShare | undefined = undefined;
 
@@ -42,7 +42,7 @@ export class Subscriptions {
   constructor(
     private readonly settings: Settings,
     private readonly capacity: Capacity,
-    private readonly server: ServerIdentity,
+    private readonly access: Access,
   ) {
     this.cap = capacity.cap('maxStreams', settings.maxStreams);
   }
@@ -61,9 +61,9 @@ export class Subscriptions {
     const { maxStreams, maxStreamAge } = this.settings;
     const { channel, auth, link } = exchange;
     // A link is the one client of its process, and nothing would open its stream again.
-    listener.principal = link ? '' : this.server.principalOf(exchange);
+    listener.caller = link ? undefined : exchange;
     const holder = {
-      account: link ? ' ' : this.server.accountOf(exchange),
+      account: link ? ' ' : this.access.accountOf(exchange),
       evict: (): void => listener.end(),
     };
     const slot = this.cap.take(1, holder);
@@ -93,7 +93,8 @@ export class Subscriptions {
   }
 
   endAllOf(principal: string): void {
-    for (const listener of this.listeners) if (listener.principal === principal) listener.end();
+    for (const listener of this.listeners)
+      if (listener.caller && this.access.isOwnedBy(listener.caller, principal)) listener.end();
   }
 
   watch(listener: Listener, topic: string): void {

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import {
   type CanActivate,
   type ExecutionContext,
@@ -31,6 +32,7 @@ const CONTEXT_TYPE = 'http';
 export class MethodInvocation implements Invocation, CallScope {
   readonly request: McpRequest;
   values: unknown = undefined;
+  scope: AsyncResource | undefined = undefined;
   private original: unknown = NOT_CALLED;
   private interruption: unknown = undefined;
   private contextArguments: unknown[] | undefined = undefined;
@@ -80,6 +82,9 @@ export class MethodInvocation implements Invocation, CallScope {
     const guards = afterGlobalGuards
       ? chain.guards.toSpliced(chain.globalGuardCount, 0, between)
       : this.guardsBeyond(passed);
+    // `between` waits, so what a later guard stores with `enterWith` would be lost, where a route keeps it.
+    if (afterGlobalGuards && chain.guards.length > chain.globalGuardCount)
+      guards.push({ canActivate: () => !!(this.scope = new AsyncResource('McpGuards')) });
     const handler = isCounted ? host.method : this.enhancers.throttling.uncounted(host.method);
     const args = this.argumentsForNest();
     let thrown: unknown;

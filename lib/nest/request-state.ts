@@ -1,5 +1,11 @@
 import { GUARDS_METADATA } from '@nestjs/common/constants.js';
-import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
+import {
+  type ApplicationConfig,
+  ContextIdFactory,
+  type ModuleRef,
+  type ModulesContainer,
+} from '@nestjs/core';
+import { REQUEST_CONTEXT_ID } from '@nestjs/core/router/request/request-constants.js';
 import type { McpDefinition } from '../options/module-options.js';
 
 export function ownGuardsOf({ classRef, handler }: McpDefinition): unknown[] {
@@ -31,4 +37,18 @@ export function sharesScopeWithGuards(
 export function findClsService(modules: ModulesContainer): unknown {
   const providers = [...modules.values()].flatMap((module) => [...module.providers.values()]);
   return providers.find(({ token }) => typeof token === 'function' && token.name === 'ClsService')?.instance;
+}
+
+/** Gives a request one set of request-scoped providers, chosen when it is first asked for, since a strategy may read the request. */
+export function openScope(request: object, moduleRef: ModuleRef): void {
+  Object.defineProperty(request, REQUEST_CONTEXT_ID, {
+    configurable: true,
+    get() {
+      Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: undefined });
+      const contextId = ContextIdFactory.getByRequest(request);
+      Object.defineProperty(request, REQUEST_CONTEXT_ID, { value: contextId });
+      moduleRef.registerRequestByContextId(contextId.payload ?? request, contextId);
+      return contextId;
+    },
+  });
 }

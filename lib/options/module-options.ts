@@ -143,6 +143,8 @@ export interface McpModuleOptions {
   tasks?: McpTaskRunner;
   /** How long a task that is not running is kept after its last change. Default: 1 hour. */
   taskTtl?: number | string;
+  /** How long tasks on a shared runner may go on once the app closes. Default: `shutdownTimeout` if set, else 25 seconds. */
+  taskShutdownTimeout?: number | string;
   /** Stored tasks, finished ones included. Default: 10,000. Zero or less means unlimited. */
   maxTasks?: number | string;
 }
@@ -159,5 +161,6 @@ export interface McpModuleExtras {
   endpointDecorators?: (ClassDecorator | MethodDecorator)[];
 }
 
-/** What a server can count. Sessions are those in the store, and the others those of this process. */
-export type McpCounted = 'sessions' | 'streams' | 'continuations';
+/** What a server can count. Sessions and tasks are those in the store, and the others those of this process. */
+export type McpCounted =
+  'sessions' | 'streams' | 'continuations' | 'tasks' | 'queuedTasks' | 'memoryBytes' | 'maxMemoryBytes';

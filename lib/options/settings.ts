@@ -4,7 +4,7 @@ import type { Icon } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
 import type { McpTaskRunner } from '../store/task-runner.contract.js';
 import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
-import { isJsonObject, type JsonObject } from '../utils/json.js';
+import { isJsonObject } from '../utils/json.js';
 import type { McpAuthOptions } from './auth-options.js';
 import type { McpModuleExtras, McpModuleOptions } from './module-options.js';
 import {
@@ -121,6 +121,7 @@ const READERS = {
     satisfying<McpTaskRunner>('an McpTaskRunner', (runner) => typeof runner.open === 'function'),
   ),
   taskTtl: withDefault(60 * MINUTE, duration(1)),
+  taskShutdownTimeout: withDefault(25_000, duration(0)),
   maxTasks: withDefault(10_000, integer()),
 } satisfies Record<keyof McpModuleOptions, Reader<unknown>>;
 
@@ -134,7 +135,12 @@ export type Settings = Read<typeof READERS> & {
 
 export function resolveSettings(options: McpModuleOptions | undefined, extras: McpModuleExtras): Settings {
   const problems = new ProblemList();
-  const settings = problems.attempt('', () => readAll(READERS, (options ?? {}) as JsonObject));
+  const settings = problems.attempt('', () =>
+    readAll(READERS, {
+      ...options,
+      taskShutdownTimeout: options?.taskShutdownTimeout ?? options?.shutdownTimeout,
+    }),
+  );
   const { serverId = DEFAULT_SERVER_ID, include = [], path } = extras;
   if (!/^[\w.-]+$/.test(serverId)) problems.add('serverId: must be letters, digits, "_", "-" or "."');
   if (include.some((module) => typeof module !== 'function')) {
@@ -142,11 +148,13 @@ export function resolveSettings(options: McpModuleOptions | undefined, extras: M
   }
   if (typeof path === 'string' && /[:*?{}()]/.test(path))
     problems.add('path: must be a plain path, without parameters');
-  if (settings?.store?.isShared && !settings.requestStateSecret) {
+  if ((settings?.store?.isShared || settings?.tasks?.isShared) && !settings.requestStateSecret) {
     problems.add(
-      'requestStateSecret: is required with a shared store, and must be the same on every instance',
+      'requestStateSecret: is required with a shared store or task runner, and must be the same on every instance',
     );
   }
+  if (settings?.tasks?.isShared && !settings.tasks.context)
+    problems.add('tasks: a shared runner needs a context');
   problems.report('The McpModule options are not valid');
   return { ...settings!, serverId, extras };
 }

@@ -33,11 +33,12 @@ import { StatelessAsking } from '../eras/stateless/stateless-asking.js';
 import { discoverMethod, StatelessEra } from '../eras/stateless/stateless-era.js';
 import { Continuations } from '../interactions/continuations.js';
 import { StateSeal } from '../interactions/state-seal.js';
+import type { McpCounted } from '../options/module-options.js';
 import type { Settings } from '../options/settings.js';
 import type { Incoming } from '../protocol/messages.js';
-import { batchesRefused, internalError, shuttingDown } from '../protocol/protocol-errors.js';
+import { batchesRefused, internalError, invalidRequest, shuttingDown } from '../protocol/protocol-errors.js';
 import { META, REVISIONS } from '../protocol/revisions.js';
-import { Bus } from '../store/bus.js';
+import { Bus, type BusEvent } from '../store/bus.js';
 import { Capacity } from '../store/capacity.js';
 import { MemoryMcpStore } from '../store/memory.store.js';
 import type { McpServerStore } from '../store/store.contract.js';
@@ -66,7 +67,8 @@ export class McpServer {
   readonly notifier: McpNotifier;
   readonly sessionEra: SessionEra;
   readonly nestedCalls: NestedCalls;
-  private readonly handle: McpServerHandle;
+  readonly handle: McpServerHandle;
+  private readonly revoked: BusEvent<string>;
   private readonly statelessEra: StatelessEra;
   private readonly dispatcher: Dispatcher;
   private readonly store: McpServerStore;
@@ -159,15 +161,25 @@ export class McpServer {
       asking,
     );
 
-    const stored = new StoredCalls(settings.maxRounds, catalog, access, calls, executor);
+    this.revoked = bus.define('principal-revoked', (principal: string) => {
+      const reason = invalidRequest("The caller's access has been revoked", 'forbidden');
+      subscriptions.endAllOf(principal);
+      continuations.abortSuspended(reason, principal);
+      executor.abortAllOf(principal, reason);
+    });
+
+    const stored = new StoredCalls(settings, catalog, access, calls, executor);
     this.handle = {
       id: settings.serverId,
       serves: (method) => this.serves(method),
       getDefinition: (kind, key) => catalog.get(kind, key)?.info,
-      count: async (what) =>
-        what === 'sessions'
-          ? store.countSessions()
-          : (what === 'streams' ? subscriptions : continuations).size,
+      count: async (what) => this.count(what),
+      memory: capacity.memory,
+      cap: (name, limit) => capacity.cap(name, limit),
+      capCounts: () =>
+        Object.fromEntries([...capacity.caps].map(([name, { counts }]) => [name, { ...counts }])),
+      seal: (content, binding) => seal.seal(content, binding),
+      open: (sealed, binding) => seal.open(sealed, binding),
       authorize: async (call, connection) => stored.authorize(call, connection),
       run: (call, state, options) => stored.run(call, state, options),
       answer: (state, responses) => stored.answer(state, responses),
@@ -216,6 +228,16 @@ export class McpServer {
     return this.answerRouter.complete(elicitationId);
   }
 
+  async revoke(principal: string): Promise<void> {
+    await this.revoked.broadcast(principal);
+    await this.sessions.endAllOf(principal);
+    for (const { hooks } of this.extensions.all) await hooks.onRevoke?.(principal, this.handle);
+  }
+
+  isListening(): Promise<boolean> {
+    return this.bus.isListening();
+  }
+
   connect(): Promise<void> {
     return this.bus.start();
   }
@@ -243,6 +265,18 @@ export class McpServer {
     await new Promise(setImmediate);
     await Promise.all(stopped);
     await this.store.close();
+  }
+
+  private count(what: McpCounted): MaybePromise<number> {
+    if (what === 'sessions') return this.store.countSessions();
+    const { used, limit } = this.capacity.memory;
+    const own: Partial<Record<McpCounted, number>> = {
+      streams: this.subscriptions.size,
+      continuations: this.continuations.size,
+      memoryBytes: Math.round(used),
+      maxMemoryBytes: limit,
+    };
+    return own[what] ?? this.extensions.all.map(({ hooks }) => hooks.count?.(what)).find(Boolean) ?? 0;
   }
 
   private async receiveBatch(messages: Incoming[], exchange: Exchange): Promise<Reply> {

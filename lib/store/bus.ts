@@ -35,6 +35,11 @@ export class Bus {
     );
   }
 
+  /** Whether messages reach this instance. */
+  async isListening(): Promise<boolean> {
+    return !this.isShared || (await this.store.publish(this.instanceId, '{}')) > 0;
+  }
+
   define<Payload>(type: string, handle: (payload: Payload, sender: string) => void): BusEvent<Payload> {
     this.handlers.set(type, handle);
     const publish = async (topic: string, payload: Payload): Promise<boolean> =>

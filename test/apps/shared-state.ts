@@ -6,9 +6,14 @@ import { RedisMcpStore } from 'nest-mcp-server/redis';
 export function sharedState() {
   const url = process.env.REDIS_URL;
   if (!url) return {};
+  const connection = new Redis(url, { lazyConnect: true, ...JSON.parse(process.env.REDIS_OPTIONS ?? '{}') });
   return {
-    store: new RedisMcpStore(new Redis(url, { lazyConnect: true })),
-    tasks: new BullMqTaskRunner({ connection: url, ...JSON.parse(process.env.RUNNER_OPTIONS ?? '{}') }),
+    store: new RedisMcpStore(connection),
+    tasks: new BullMqTaskRunner({
+      connection,
+      context: 'user',
+      ...JSON.parse(process.env.RUNNER_OPTIONS ?? '{}'),
+    }),
     requestStateSecret: 'a-secret-that-the-test-instances-share',
   };
 }

@@ -5,7 +5,6 @@ import {
   context,
   type Histogram,
   metrics,
-  type ObservableCallback,
   propagation,
   type Span,
   SpanKind,
@@ -16,6 +15,7 @@ import type { McpHooks, McpIncomingRequest, McpServerHandle } from '../../core/e
 import { McpExtension } from '../../decorators/mcp-extension.decorator.js';
 import { CallCancelledException, McpErrorCode, McpException } from '../../protocol/exceptions.js';
 import type { McpResult } from '../../protocol/wire-types.js';
+import { observeServer, SERVER_ID } from './server-metrics.js';
 
 /** The options of `McpOtelModule`. Both put what users send and get into your traces. */
 export interface McpOtelOptions {
@@ -28,17 +28,11 @@ export interface McpOtelOptions {
 export const OTEL_OPTIONS: unique symbol = Symbol('McpOtelOptions');
 
 const SCOPE = 'nest-mcp-server';
-const SERVER_ID = 'mcp.server.id';
 const SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
 const NAMED_KINDS = new Map<string, 'tool' | 'prompt'>([
   ['tools/call', 'tool'],
   ['prompts/get', 'prompt'],
 ]);
-const GAUGES = [
-  ['session', 'sessions', 'Sessions in the store'],
-  ['stream', 'streams', 'Open notification streams in this process'],
-  ['continuation', 'continuations', 'Calls that are suspended in this process'],
-] as const;
 
 /** A span and a duration for each request, by OpenTelemetry's conventions for MCP, and gauges of what each server holds. */
 @McpExtension()
@@ -57,20 +51,7 @@ export class OtelExtension implements McpHooks {
       unit: 's',
       advice: { explicitBucketBoundaries: SECONDS },
     });
-    for (const [name, counted, description] of GAUGES) {
-      const gauge = meter.createObservableGauge(`mcp.server.${name}.count`, {
-        description,
-        unit: `{${name}}`,
-      });
-      // A store that is down leaves a gap in its own gauge only.
-      const read: ObservableCallback = (result) =>
-        server.count(counted).then(
-          (count) => result.observe(count, { [SERVER_ID]: server.id }),
-          () => {},
-        );
-      gauge.addCallback(read);
-      this.removals.push(() => gauge.removeCallback(read));
-    }
+    this.removals.push(observeServer(meter, server));
   }
 
   onStop(): void {

@@ -2,28 +2,41 @@ import { hash } from 'node:crypto';
 import { HttpException, HttpStatus } from '@nestjs/common';
 import type { McpConnection } from '../../context/mcp-connection.js';
 import type { McpServerHandle } from '../../core/extension-api.js';
+import type { McpRequest } from '../../options/module-options.js';
 import {
   McpErrorCode,
   McpException,
   McpUnavailableException,
   ToolCallException,
 } from '../../protocol/exceptions.js';
-import { CREDENTIAL_HEADER } from './task-payload.js';
 import type { TaskRecords } from './task-records.js';
 import type { TaskOwner, TaskState } from './task-state.js';
 
 const TASK_ID = /^[\da-f-]{36}$/;
 const DENIALS: readonly unknown[] = [HttpStatus.FORBIDDEN, HttpStatus.NOT_FOUND];
 
-const digest = (text: string): string => hash('sha256', text, 'base64url');
+const CREDENTIAL_HEADER = /auth|cookie|token|key|secret|passw|jwt|credential|signature|assertion|session/;
 
-export function ownerOf({ principal, request }: McpConnection): TaskOwner {
-  if (principal !== undefined) return { owner: digest(principal) };
-  const credentials = Object.entries(request.headers)
+export const ownerDigest = (text: string): string => hash('sha256', text, 'base64url');
+
+function credentialsOf({ headers }: McpRequest): string {
+  const credentials = Object.entries(headers)
     .filter(([name]) => CREDENTIAL_HEADER.test(name))
     .toSorted(([a], [b]) => (a < b ? -1 : 1));
-  return { owner: digest(''), credentials: digest(JSON.stringify(Object.fromEntries(credentials))) };
+  return ownerDigest(JSON.stringify(Object.fromEntries(credentials)));
 }
+
+export function ownerOf({ principal, request }: McpConnection): TaskOwner {
+  return principal === undefined
+    ? { owner: ownerDigest(''), credentials: credentialsOf(request) }
+    : { owner: ownerDigest(principal) };
+}
+
+/** An anonymous caller's task belongs to whoever has the same credentials. */
+const owns = (task: TaskOwner, { principal, request }: McpConnection): boolean =>
+  task.credentials === undefined
+    ? task.owner === ownerDigest(principal ?? '')
+    : task.credentials === credentialsOf(request);
 
 /** To anyone but its principal, a task does not exist. */
 export class TaskAccess {
@@ -32,19 +45,18 @@ export class TaskAccess {
     private readonly records: TaskRecords,
   ) {}
 
-  /** With `toAnswer`, the tool's guards must pass again, as in each round of an ordinary call. */
-  async find(taskId: string, connection: McpConnection, toAnswer: boolean): Promise<TaskState> {
+  /** The tool's guards must pass again, as in each round of an ordinary call. */
+  async find(taskId: string, connection: McpConnection): Promise<TaskState> {
     const task = TASK_ID.test(taskId) ? await this.records.read(taskId) : undefined;
-    if (task && (await this.isOwner(task, connection, toAnswer))) return task;
+    if (task && (await this.isOwner(task, connection))) return task;
     throw new McpException(McpErrorCode.InvalidParams, 'Task not found: it has expired, or it never existed');
   }
 
   /** The tool's own guards may be what knows the caller. */
-  private async isOwner(task: TaskState, connection: McpConnection, toAnswer: boolean): Promise<boolean> {
-    const { owner, credentials } = ownerOf(connection);
-    const isKnown = owner === task.owner && credentials === task.credentials;
+  private async isOwner(task: TaskState, connection: McpConnection): Promise<boolean> {
+    const isKnown = owns(task, connection);
     const tool = this.server.getDefinition('tool', task.tool);
-    if (isKnown && !toAnswer && !tool?.scopes.length) return true;
+
     // During a rolling deploy, another instance has the tool and its guards.
     if (isKnown && !tool) throw new McpUnavailableException(`This instance has no tool named ${task.tool}`);
     const payload = await this.records.readPayload(task.taskId);
@@ -62,6 +74,6 @@ export class TaskAccess {
         error instanceof ToolCallException || (error instanceof HttpException && error.getStatus() < 500);
       throw isForClient ? new McpException(McpErrorCode.InternalError, error.message) : error;
     }
-    return ownerOf(connection).owner === task.owner;
+    return owns(task, connection);
   }
 }

@@ -7,6 +7,14 @@ export interface TaskOptions extends Pick<McpModuleOptions, 'tasks' | 'store'> {
   readonly taskTtl: number;
   readonly maxTasks: number;
   readonly shutdownTimeout: number;
+  readonly taskShutdownTimeout: number;
+}
+
+/** Where the app keeps something of a request that no other process can see. */
+export interface RequestState {
+  cls(): unknown;
+  openScope(request: object): void;
+  sharesScopeWithGuards(definition: McpDefinition): boolean;
 }
 
 export interface TaskPlan {
@@ -24,13 +32,21 @@ export function taskPlanOf({ kind, options }: McpDefinition): TaskPlan | undefin
   return { isRequired: mode === 'required', isManual: start === 'manual' };
 }
 
-export function checkTask(definition: McpDefinition, { store, tasks }: TaskOptions): void {
+export function checkTask(
+  definition: McpDefinition,
+  { store, tasks }: TaskOptions,
+  state: RequestState,
+): void {
   const plan = taskPlanOf(definition);
   if (!plan) return;
   const { mrtrMode, asks } = definition;
   if (mrtrMode !== 'replay' && (asks || plan.isManual))
     throw new Error(
       `task: the method starts again after ${asks ? 'each answer' : 'startTask()'}, so it must say that it may: give it readOnlyHint, idempotentHint or mrtrMode: 'replay'`,
+    );
+  if (tasks?.isShared && tasks.context === 'user' && state.sharesScopeWithGuards(definition))
+    throw new Error(
+      "task: what its guards leave in a request-scoped provider would not reach the worker; give the runner context: { capture, restore } in place of 'user'",
     );
   if (store?.isShared && !tasks?.isShared)
     throw new Error(

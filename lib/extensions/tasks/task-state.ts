@@ -22,6 +22,7 @@ export interface TaskState extends TaskOwner, McpCallState {
   readonly v: typeof TASK_FORMAT;
   readonly taskId: string;
   readonly tool: string;
+  readonly account?: string;
   readonly createdAt: number;
   readonly updatedAt: number;
   readonly expiresAt: number;

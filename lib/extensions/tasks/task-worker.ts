@@ -3,9 +3,11 @@ import { Logger } from '@nestjs/common';
 import type { McpServerHandle } from '../../core/extension-api.js';
 import { McpErrorCode, McpException } from '../../protocol/exceptions.js';
 import type { McpTaskJob } from '../../store/task-runner.contract.js';
+import { NoRoomForTask } from './memory.backend.js';
 import { TaskAttempt } from './task-attempt.js';
+import type { TaskCallers } from './task-callers.js';
 import { mayRestart, type TaskOptions } from './task-options.js';
-import { requestOf, type TaskPayload } from './task-payload.js';
+import type { TaskPayload } from './task-payload.js';
 import type { TaskRecords, Transition } from './task-records.js';
 import { completed, failed, paused, requeued, type TaskState } from './task-state.js';
 
@@ -29,6 +31,7 @@ export class TaskWorker {
     private readonly settings: TaskOptions,
     private readonly server: McpServerHandle,
     private readonly records: TaskRecords,
+    private readonly callers: TaskCallers,
   ) {}
 
   work(job: McpTaskJob): Promise<void> {
@@ -87,7 +90,11 @@ export class TaskWorker {
           : { code: McpErrorCode.InternalError, message: (error as Error).message };
       if (error !== this.shutdown || !this.mayRestart(task)) conclusion = (held) => failed(held, cause);
     }
-    await attempt.write(conclusion);
+    await attempt.write(conclusion).catch((error: unknown) => {
+      if (!(error instanceof NoRoomForTask)) throw error;
+      const message = `The task has run, but its result was dropped. ${error.message}`;
+      return attempt.write((held) => failed(held, { code: error.code, message }));
+    });
   }
 
   /** A job also comes again if only its lock ran out, as in an outage, so its worker is asked for a sign of life. */
@@ -130,13 +137,15 @@ export class TaskWorker {
     payload: TaskPayload,
     attempt: TaskAttempt,
   ): ReturnType<McpServerHandle['run']> {
-    return this.server.run({ ...payload, name: task.tool }, task, {
-      request: requestOf(payload),
-      auth: payload.identity.auth,
-      signal: (attempt.controller = new AbortController()).signal,
-      onProgress: (done, total, message) =>
-        attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`))),
-      onCheckpoint: ({ memory }) => attempt.write((held) => ({ ...held, memory })),
-    });
+    const { signal } = (attempt.controller = new AbortController());
+    return this.callers.runAs(task.taskId, payload, (caller) =>
+      this.server.run({ ...payload, name: task.tool }, task, {
+        ...caller,
+        signal,
+        onProgress: (done, total, message) =>
+          attempt.report(String(message ?? (total === undefined ? done : `${done} of ${total}`))),
+        onCheckpoint: ({ memory }) => attempt.write((held) => ({ ...held, memory })),
+      }),
+    );
   }
 }
