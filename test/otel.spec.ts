@@ -16,9 +16,11 @@ import {
 } from '@opentelemetry/sdk-trace-base';
 import { Tool } from 'nest-mcp-server';
 import { McpOtelModule } from 'nest-mcp-server/otel';
+import { TaskTools } from './apps/workload/task-tools.js';
 import { WorkloadTools } from './apps/workload/tools.js';
 import { startApp } from './support/app.js';
 import { ERAS } from './support/clients.js';
+import { taskClient } from './support/task-client.js';
 import { onWire, session, stateless } from './support/wire.js';
 
 const spans = new InMemorySpanExporter();
@@ -133,4 +135,21 @@ it('counts sessions, streams and continuations', async () => {
   expect(
     ['session', 'stream', 'continuation'].map((name) => gauges[`mcp.server.${name}.count`][0].value),
   ).toEqual([3, streams.length, 1]);
+});
+
+it('reports the memory budget, tasks, and what each cap has refused', async () => {
+  const { url } = await startApp({
+    mcp: { maxTasks: 2, maxMemoryBytes: 10_000_000 },
+    imports: [McpOtelModule],
+    providers: [TaskTools],
+  });
+  for (let count = 0; count < 3; count++) await taskClient(url).call('largeTask', { length: 1 });
+  const found = await collect();
+  const valueOf = (name) => found[`mcp.server.${name}`][0].value;
+  expect(['task.count', 'task.queue.size', 'memory.limit'].map(valueOf)).toEqual([2, 0, 10_000_000]);
+  expect(valueOf('memory.usage')).toBeGreaterThan(0);
+  const refusals = found['mcp.server.cap.refusals'].filter(({ value }) => value);
+  expect(refusals.map(({ attributes, value }) => [attributes['mcp.cap.name'], value])).toEqual([
+    ['maxTasks', 1],
+  ]);
 });

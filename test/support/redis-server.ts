@@ -1,17 +1,22 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { freePort } from './ports.js';
 
-export const hasRedis = spawnSync('redis-server', ['--version']).status === 0;
+/** `valkey-server`, or its path, runs the same tests on Valkey. */
+const PROGRAM = process.env.REDIS_SERVER ?? 'redis-server';
+export const hasRedis = spawnSync(PROGRAM, ['--version']).status === 0;
 
 /** A real Redis on a free loopback port. What it holds survives `stop` and `start`. */
-export async function startRedis() {
+export async function startRedis(configuration = '', ...mode: string[]) {
   const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), 'redis-'));
+  writeFileSync(join(folder, 'conf'), configuration);
   const flags = [
+    join(folder, 'conf'),
+    ...mode,
     '--port',
     `${port}`,
     '--bind',
@@ -26,12 +31,12 @@ export async function startRedis() {
   let child, exited;
   const start = () =>
     new Promise<void>((resolve, reject) => {
-      child = spawn('redis-server', flags, { stdio: ['ignore', 'pipe', 'inherit'] });
+      child = spawn(PROGRAM, flags, { stdio: ['ignore', 'pipe', 'inherit'] });
       exited = once(child, 'exit');
-      child.stdout.on('data', (chunk) => String(chunk).includes('Ready to accept') && resolve());
+      child.stdout.on('data', (chunk) => /Ready to accept|\+monitor/.test(String(chunk)) && resolve());
       exited.then(() => reject(new Error('redis-server exited')), reject);
     });
-  const stop = async () => void (child.kill(), await exited);
+  const stop = async () => void (child.kill('SIGCONT'), child.kill(), await exited);
   await start();
   return {
     port,

@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Type } from 'class-transformer';
@@ -5,6 +6,7 @@ import { IsInt, IsNotEmpty, IsString, Min, ValidateNested } from 'class-validato
 import {
   Cancellation,
   Elicitation,
+  McpInteractions,
   McpNotifier,
   Progress,
   ResourceArg,
@@ -91,6 +93,25 @@ export class WorkloadTools {
       await nextTurn();
     }
     this.floodsEnded++;
+  }
+
+  @Tool() large(
+    @ToolArg('length') length: number,
+    @ToolArg('ballast', { required: false }) _ballast?: string,
+  ) {
+    return 'x'.repeat(length);
+  }
+
+  /** Leaves a mark for each run, before its question and after it. */
+  @Tool({ name: 'pay' })
+  @Tool({ name: 'payReplayed', mrtrMode: 'replay' })
+  async pay(@ToolArg('text') text: string, elicitation: Elicitation, interactions: McpInteractions) {
+    const mark = (step: string) =>
+      process.env.LEDGER && appendFileSync(process.env.LEDGER, `${text} ${step}\n`);
+    await interactions.once('hold', () => mark('hold'));
+    await elicitation.form({ key: 'go', message: text, schema: WORD });
+    mark('charge');
+    return text;
   }
 
   @Tool() touch(@ToolArg('uri') uri: string) {
