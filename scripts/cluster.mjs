@@ -6,6 +6,7 @@ import { startRedis } from '../.build/test/support/redis-server.js';
 import { startBalancer } from './balancer.mjs';
 import { CORE_SCENARIOS, runScenarios, TASK_SCENARIOS } from './conformance-suite.mjs';
 import { converse, expectedOfAsk, inLanes, LOST_ANSWER, openClient } from './drive.mjs';
+import { checkRedisFaults } from './redis-faults.mjs';
 
 const CALLS = 10_000;
 const LANES = 18;
@@ -15,6 +16,9 @@ const KINDS = [
   ['stateless', 'ask'],
   ['stateless', 'askSuspended'],
 ];
+
+const survivesFaults = await checkRedisFaults();
+if (process.argv.includes('--faults-only')) process.exit(survivesFaults ? 0 : 1);
 
 const redis = await startRedis();
 const ports = [await freePort(), await freePort(), await freePort()];
@@ -115,7 +119,7 @@ try {
     (await runScenarios(balancer.url, [...CORE_SCENARIOS, ...TASK_SCENARIOS]));
   await stopAll();
   await launchAll('workload');
-  isGood = (await disturbedRun()) && conforms;
+  isGood = (await disturbedRun()) && conforms && survivesFaults;
 } finally {
   await Promise.all([stopAll(), balancer.stop(), redis.remove()]);
 }

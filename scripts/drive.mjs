@@ -6,8 +6,8 @@ export * from '../bench/load/converse.js';
 export const textOf = (reply) => lastMessage(reply).result?.content?.[0]?.text;
 export const expectedOfAsk = (text) => `${text}: first ${text}, second ${text}`;
 
-export async function openClient(port, era) {
-  const client = new BenchClient(port, era);
+export async function openClient(port, era, headers) {
+  const client = new BenchClient(port, era, headers);
   if (era === 'session') await client.initialize();
   return client;
 }

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startProcess } from '../.build/test/support/processes.js';
 import { call, converse, expectedOfAsk, inLanes, openClient, textOf } from './drive.mjs';
+import { checkNoisyNeighbour } from './noisy-neighbour.mjs';
 
 const CALLS = 200_000;
 const STREAMS = 5000;
@@ -186,5 +187,6 @@ async function checkGrowth() {
   assert.ok(second.bytes < 2048);
 }
 
-for (const check of [checkMix, checkBroadcast, checkGrowth]) await check();
+const checks = process.argv.includes('--noisy-only') ? [] : [checkMix, checkBroadcast, checkGrowth];
+for (const check of [checkNoisyNeighbour, ...checks]) await check();
 process.exit(0);

@@ -54,7 +54,7 @@ export class BenchClient {
   /** Serializes once, and returns the function that sends it with a new id. */
   prepare(method, params, connection = 0) {
     const isStateless = this.era === 'stateless';
-    const name = params.name ?? params.uri;
+    const name = params.name ?? params.uri ?? params.taskId;
     const mirrored = isStateless
       ? `mcp-protocol-version: 2026-07-28\r\nmcp-method: ${method}\r\n${name ? `mcp-name: ${name}\r\n` : ''}`
       : '';
