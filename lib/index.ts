@@ -45,6 +45,7 @@ export {
   PromptArgs,
   ResourceArg,
   ResourceArgs,
+  ResourceUri,
   ToolArg,
   ToolArgs,
 } from './decorators/parameter.decorators.js';

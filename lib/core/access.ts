@@ -111,16 +111,25 @@ export class Access implements ServerIdentity {
   visibilityFor(exchange: Exchange): ((definition: Definition) => MaybePromise<boolean>) | undefined {
     const { filter } = this.settings;
     if (!filter) return undefined;
+    const caller = this.callerOf(exchange);
+    return (definition) => filter(definition.info, caller);
+  }
+
+  instructionsFor(exchange: Exchange): MaybePromise<string | undefined> {
+    const { instructions } = this.settings;
+    return typeof instructions === 'function' ? instructions(this.callerOf(exchange)) : instructions;
+  }
+
+  private callerOf(exchange: Exchange): McpCaller {
     let principal: string | undefined;
     const identify = (): string => (principal ??= this.principalOf(exchange));
-    const caller: McpCaller = {
+    return {
       auth: exchange.auth,
       request: exchange.request,
       get principal() {
         return identify() || undefined;
       },
     };
-    return (definition) => filter(definition.info, caller);
   }
 
   /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `EndpointPolicy` decides. */

@@ -145,7 +145,7 @@ export class CallExecutor {
 
   private run(
     execution: Execution,
-    { asking = execution.request.asking }: ExecuteOptions,
+    { asking = execution.request.asking, stored }: ExecuteOptions,
   ): MaybePromise<McpResult> {
     const { request, target, call } = execution;
     const { definition } = target;
@@ -159,6 +159,7 @@ export class CallExecutor {
       name: call.name,
       arguments: call.args,
       definition: definition.info,
+      isStored: !!stored,
       connection,
       get principal() {
         return connection.principal;

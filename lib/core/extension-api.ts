@@ -45,6 +45,8 @@ export interface McpCall {
   readonly connection: McpConnection;
   /** What is called, with the options of its decorator. */
   readonly definition: McpDefinition;
+  /** Whether `server.run` runs it, outside any request. */
+  readonly isStored: boolean;
 }
 
 /** Takes a tool call over from a client of 2026-07-28, to run it later with `server.run`. Any other call runs as usual. */
@@ -159,6 +161,8 @@ export interface McpHooks {
   onStop?(server: McpServerHandle, drained: Promise<void>): void | Promise<void>;
   /** For `McpOperations.revoke`, on the one instance where it was called. */
   onRevoke?(principal: string, server: McpServerHandle): Promise<void>;
+  /** On every instance, when a client that began with `initialize` has left or was evicted. Expiry is not reported. */
+  onDisconnect?(id: string): void;
   /** Answers `server.count` for what it holds, and else gives `undefined`. */
   count?(what: McpCounted): Promise<number> | undefined;
   /** More lists in the filter of `subscriptions/listen`, by field. To leave a key out, throw an `McpException`. */

@@ -20,7 +20,7 @@ export function listingOf(definition: Definition, revision: Revision): JsonObjec
       const annotations = title && !revision.titles ? { title, ...options.annotations } : options.annotations;
       return {
         ...common,
-        inputSchema: withObjectProperties(invoker.input.jsonSchema, revision),
+        inputSchema: withObjectProperties(invoker.input.published, revision),
         outputSchema:
           output && revision.structuredOutput
             ? withObjectProperties(publishedOutputSchema(output.jsonSchema, revision), revision)

@@ -75,6 +75,8 @@ export interface ResourceOptions extends ReadableOptions {
 export interface ResourceTemplateOptions extends ReadableOptions {
   /** An RFC 6570 template, such as `shop://items/{id}{?fields}`. */
   uriTemplate: string;
+  /** Validates the variables. Default: from the method's parameters. */
+  inputSchema?: SchemaSource;
 }
 
 /** The argument that a `@Complete` method suggests values for. */

@@ -1,4 +1,5 @@
 import type { ProtocolEra } from '../protocol/revisions.js';
+import { checkOptionNames } from '../utils/definition-errors.js';
 import type { JsonObject } from '../utils/json.js';
 
 /** The options of `@McpExtension`. */
@@ -17,6 +18,7 @@ const EXTENSION = 'nest-mcp-server:extension';
 
 /** Makes a provider an extension: its `McpHooks` are called, and its `@McpMethod`s are served. */
 export function McpExtension(options: McpExtensionOptions = {}): ClassDecorator {
+  checkOptionNames(options, ['id', 'capability', 'serverId', 'era']);
   return (target) => Reflect.defineMetadata(EXTENSION, options, target);
 }
 

@@ -28,6 +28,7 @@ export type DeclaredParameter =
       readonly pipes: PipeReference[];
     }
   | { readonly kind: 'all'; readonly pipes: PipeReference[] }
+  | { readonly kind: 'uri' }
   | { readonly kind: 'framework'; readonly type: unknown };
 
 export interface MethodMetadata {

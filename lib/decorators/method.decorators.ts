@@ -1,5 +1,6 @@
 import { SetMetadata } from '@nestjs/common';
 import type { SchemaSource } from '../schema/value-options.js';
+import { checkOptionNames } from '../utils/definition-errors.js';
 import type {
   CompleteOptions,
   McpMethodOptions,
@@ -56,5 +57,6 @@ export function McpInputSchema(schema: SchemaSource): MethodDecorator {
 
 /** Shows the client the messages of these errors, which would otherwise be masked. A method's wins over its class's. */
 export function WrapBusinessError(options: WrapBusinessErrorOptions = {}): ClassDecorator & MethodDecorator {
+  checkOptionNames(options, ['only', 'unless']);
   return SetMetadata(BUSINESS_ERRORS, options);
 }

@@ -39,6 +39,11 @@ export const ResourceArg: typeof ToolArg = ToolArg;
 /** Binds all the variables of a resource template as one DTO. */
 export const ResourceArgs: typeof ToolArgs = ToolArgs;
 
+/** Binds the URI that was asked for, in a resource or a resource template. */
+export function ResourceUri(): ParameterDecorator {
+  return declare({ kind: 'uri' });
+}
+
 /** Binds the parameters of an `@McpMethod` as one DTO. Without a class or a schema they are passed as they came. */
 export const McpParams: typeof ToolArgs = ToolArgs;
 

@@ -7,14 +7,14 @@ import type { Implementation } from '../protocol/wire-types.js';
 import type { JsonObject } from '../utils/json.js';
 
 export function serverInfoOf(
-  { serverName, serverVersion, title, icons, websiteUrl }: Settings,
+  { serverName, serverVersion, title, description, icons, websiteUrl }: Settings,
   revision: Revision,
 ): Implementation {
   return {
     name: serverName,
     version: serverVersion,
     ...(revision.titles && { title }),
-    ...(revision.icons && { icons, websiteUrl }),
+    ...(revision.icons && { description, icons, websiteUrl }),
   };
 }
 

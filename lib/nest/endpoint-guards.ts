@@ -1,4 +1,5 @@
 import { ForbiddenException, type Type } from '@nestjs/common';
+import { HEADERS_METADATA } from '@nestjs/common/constants.js';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
@@ -13,6 +14,8 @@ import type { MethodHost } from './method-host.js';
 export class EndpointGuards {
   /** Whether the app has anything that Nest would run for the endpoint. */
   readonly areAny: boolean;
+  /** What `@Header()` sets. */
+  readonly headers: readonly { name: string; value: string | (() => string) }[];
 
   private constructor(
     private readonly host: MethodHost,
@@ -20,6 +23,7 @@ export class EndpointGuards {
     private readonly enhancers: Enhancers,
     private readonly adapter: AbstractHttpAdapter,
   ) {
+    this.headers = (Reflect.getMetadata(HEADERS_METADATA, host.method) ?? []) as EndpointGuards['headers'];
     this.areAny = typeof chain === 'function' || chain.guards.length + chain.interceptors.length > 0;
   }
 

@@ -18,6 +18,8 @@ import { invalidRequest, isControlFlow } from '../protocol/protocol-errors.js';
 import { isToolResult } from '../results/content.js';
 import { NOT_CALLED, type Returned } from '../results/envelope.js';
 import { describeError, statusOf } from '../results/error-results.js';
+import { isJsonObject } from '../utils/json.js';
+import { messageOf } from '../utils/logging.js';
 import { after, isThenable, type MaybePromise, settle } from '../utils/maybe-promise.js';
 import type { Chain, Enhancers } from './enhancers.js';
 import type { MethodHost } from './method-host.js';
@@ -242,7 +244,9 @@ export class MethodInvocation implements Invocation, CallScope {
           (args[1] as ResponseStandIn).toException(error) ?? (returned instanceof Error ? returned : error),
       };
     } catch (rethrown) {
-      return { error: rethrown };
+      // What an RPC exception filter throws for its client.
+      const isReply = isJsonObject(rethrown) && !(rethrown instanceof Error) && rethrown.status === 'error';
+      return { error: isReply ? new ToolCallException(messageOf(rethrown), { cause: error }) : rethrown };
     }
   }
 

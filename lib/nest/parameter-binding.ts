@@ -88,6 +88,7 @@ export function bindParameters(
       if (parameter) return parameter;
       throw new DefinitionError(
         'nothing says what to pass. Decorate it, as in @ToolArg(\'name\'), or add "plugins": ["nest-mcp-server"] to nest-cli.json. ' +
+          'The SWC and rspack builders also need "typeCheck": true and McpModule.loadPluginMetadata(). ' +
           'Vitest and jest do not read that file, and need the plugin in their own configuration. ' +
           'A framework type needs a plain import, not "import type", or else @McpContext(Progress)',
       );

@@ -1,4 +1,5 @@
 import type { Type } from '@nestjs/common';
+import type { ClientRequest } from '../core/client-request.js';
 import type { DeclaredParameter, PipeReference } from '../decorators/metadata.js';
 import { argumentField, withInitial } from '../schema/dto/argument-field.js';
 import { type DtoReader, dtoReaderFor } from '../schema/dto/dto-reader.js';
@@ -66,6 +67,8 @@ export function planParameters(host: MethodHost, kit: BindingKit, options: PlanO
   const parameters = problems.attempt('', () =>
     bindParameters(host, kit, (slot) => {
       const declared = declarationOf(slot);
+      if (declared?.kind === 'uri' && decorator === 'ResourceArg')
+        return { read: ({ call }) => (call.client as ClientRequest).params.uri };
       if (declared?.kind === 'all') wholes.push(slot);
       else if (declared?.kind === 'one') named.push([slot, declared]);
       else return undefined;

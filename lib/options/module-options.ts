@@ -71,8 +71,10 @@ export interface McpModuleOptions {
   serverVersion?: string;
   /** What people see in place of `serverName`. */
   title?: string;
-  /** Tells the model how to use this server. */
-  instructions?: string;
+  /** What the server is, for people. Clients since 2025-11-25 show it. */
+  description?: string;
+  /** Tells the model how to use this server. A function gives each caller their own. */
+  instructions?: string | ((caller: McpCaller) => MaybePromise<string | undefined>);
   /** Shown beside the server by clients since 2025-11-25. */
   icons?: Icon[];
   /** A page about the server, for clients since 2025-11-25. */

@@ -79,7 +79,13 @@ const READERS = {
   serverName: withDefault('nest-mcp-server', text),
   serverVersion: withDefault('unknown', text),
   title: optional(text),
-  instructions: optional(text),
+  description: optional(text),
+  instructions: optional(
+    satisfying<NonNullable<McpModuleOptions['instructions']>>(
+      'a string or a function',
+      (value) => typeof value === 'string' || typeof value === 'function',
+    ),
+  ),
   icons: optional(listOf(satisfying<Icon>('icons with a src', (icon) => typeof icon?.src === 'string'))),
   websiteUrl: optional(text),
   protocolVersions: withDefault(PROTOCOL_VERSIONS, (value): readonly ProtocolVersion[] =>

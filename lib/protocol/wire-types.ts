@@ -26,6 +26,8 @@ export interface Implementation {
   version: string;
   /** What people see in place of the name. */
   title?: string;
+  /** What the program is. */
+  description?: string;
   /** Images of the program. */
   icons?: Icon[];
   /** A page about the program. */

@@ -8,6 +8,9 @@ import { toJsonValue } from './json-value.js';
 
 export const OCTET_STREAM = 'application/octet-stream';
 
+const TEXT_TYPE =
+  /^(?!image\/)(text\/|([^;]*[/+](json|xml|yaml|csv|x-ndjson|jsonl|javascript|x-www-form-urlencoded))?\s*(;|$))/i;
+
 export type Binary = Uint8Array | StreamableFile | Readable;
 
 export const isBinary = (value: unknown): value is Binary =>
@@ -27,7 +30,18 @@ export async function readBinary(
 
 export async function binaryContent(value: Binary): Promise<Content> {
   const { blob, mimeType } = await readBinary(value);
-  return contentOfBytes(blob, mimeType);
+  const text = textOfBytes(blob, mimeType);
+  return text === undefined ? contentOfBytes(blob, mimeType) : Content.text(text);
+}
+
+/** `undefined` unless the bytes are text in the charset that their type names. */
+export function textOfBytes(bytes: Uint8Array, contentType: string): string | undefined {
+  if (!TEXT_TYPE.test(contentType)) return undefined;
+  try {
+    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1], { fatal: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
 }
 
 export function contentOfBytes(blob: Uint8Array, mimeType: string): Content {

@@ -2,7 +2,7 @@ import { Expose } from 'class-transformer';
 import { normalizeUri } from '../protocol/uri.js';
 import type { ContentAnnotations } from '../protocol/wire-types.js';
 import { randomId } from '../utils/digest.js';
-import type { JsonObject } from '../utils/json.js';
+import { isJsonObject, type JsonObject, mapValues } from '../utils/json.js';
 
 /**
  * An interceptor may copy a result into a plain object, so a result is known by a string field, not by its class.
@@ -79,7 +79,9 @@ export class Content {
   declare readonly meta?: JsonObject;
 
   private constructor(fields: Partial<Content>, options?: ContentOptions) {
-    Object.assign(this, fields, options, fields.uri !== undefined && { uri: normalizeUri(fields.uri) });
+    // A nullable column gives `null`, which clients refuse in a block.
+    const given = mapValues({ ...fields, ...options }, (value) => value ?? undefined, null);
+    Object.assign(this, given, fields.uri !== undefined && { uri: normalizeUri(fields.uri) });
     if (this.type !== 'resource' && this.data !== undefined && !this.mimeType)
       throw new TypeError(`${this.type} content needs a mimeType`);
   }
@@ -101,7 +103,10 @@ export class Content {
 
   /** A resource with its contents. */
   static resource(contents: ResourceContents, options?: ContentOptions): Content {
-    const body = 'text' in contents ? { text: contents.text } : { data: toBase64(contents.blob) };
+    const body =
+      'blob' in contents && contents.blob != null
+        ? { data: toBase64(contents.blob) }
+        : { text: (contents as { text?: string }).text ?? '' };
     return new Content(
       { type: 'resource', uri: contents.uri, mimeType: contents.mimeType, ...body },
       options,
@@ -115,10 +120,25 @@ export class Content {
   }
 }
 
+/** People who know the protocol write its blocks by hand. Any other value is given back. */
+export function fromWireBlock<Block>(block: Block): Block | Content {
+  if (!isJsonObject(block) || isContent(block)) return block;
+  const { type, text, data, mimeType, resource, uri } = block;
+  const options = { annotations: block.annotations, meta: block._meta ?? block.meta } as ContentOptions;
+  if (type === 'text' && typeof text === 'string') return Content.text(text, options);
+  if ((type === 'image' || type === 'audio') && typeof data === 'string')
+    return Content[type](data, mimeType as string, options);
+  if (type === 'resource' && isJsonObject(resource))
+    return Content.resource(resource as ResourceContents, options);
+  return type === 'resource_link' && typeof uri === 'string'
+    ? Content.link({ ...block, uri }, options)
+    : block;
+}
+
 /** The parts of a `ToolResult`. */
 export interface ToolResultInit {
   /** Default: the JSON text of `structuredContent`. */
-  content?: string | Content | readonly (string | Content)[];
+  content?: string | Content | readonly (string | Content | JsonObject)[];
   /** With an `outputSchema`, it is cut down to that and validated. */
   structuredContent?: unknown;
   /** Tells the model that the call failed. */
@@ -144,7 +164,11 @@ export class ToolResult {
     this.content =
       content === undefined
         ? undefined
-        : [content].flat().map((block) => (typeof block === 'string' ? Content.text(block) : block));
+        : [content]
+            .flat()
+            .map((block) =>
+              typeof block === 'string' ? Content.text(block) : (fromWireBlock(block) as Content),
+            );
     this.structuredContent = structuredContent;
     this.isError = isError;
     this.meta = meta;

@@ -14,8 +14,14 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof HttpException ? error.getStatus() : undefined;
 }
 
+/** By its members, since `@nestjs/microservices` need not be installed. */
+function isRpcException(error: unknown): error is { getError(): unknown } {
+  return error instanceof Error && 'getError' in error && 'initMessage' in error;
+}
+
 /** The words of an error, also of a validation pipe's, whose own message says only "Bad Request". */
 export function describeError(error: unknown): string {
+  if (isRpcException(error)) return describeBody(error.getError());
   return error instanceof HttpException
     ? describeBody(error.getResponse()) || error.message
     : messageOf(error);
@@ -36,7 +42,11 @@ function describeBody(body: unknown): string {
 /** Whether the error's message is meant for the client. */
 export function isClientError(error: unknown): boolean {
   const status = statusOf(error);
-  return error instanceof ToolCallException || (status !== undefined && status >= 400 && status < 500);
+  return (
+    error instanceof ToolCallException ||
+    isRpcException(error) ||
+    (status !== undefined && status >= 400 && status < 500)
+  );
 }
 
 /** What the client may know of a thrown value, where there is no tool's result to put it in. */

@@ -1,6 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { isJsonObject, type JsonObject, mapItems, mapValues } from '../utils/json.js';
-import { DEEPEST, transformationOf } from './json-value.js';
+import { decoratorsOn, entityIn, isHiddenBy, isPlainData, itemsIn, sourceOfField } from './entities.js';
+import { DEEPEST } from './json-value.js';
 
 /**
  * The value as `JSON.stringify` would write it, but without what class-transformer hides. Nothing else changes,
@@ -18,23 +19,27 @@ export function withoutExcluded(
     throw new TypeError(`The value refers to itself, or is nested deeper than ${DEEPEST} levels`);
   const { toJSON } = value as JsonObject;
   const json: unknown = typeof toJSON === 'function' ? toJSON.call(value) : value;
-  const origin = (typeof source === 'object' && source !== null ? source : value) as JsonObject;
-  const childOf = (child: unknown, key: string | number, type: Type | undefined): unknown =>
-    typeof child === 'object' ? withoutExcluded(child, origin[key], type, depth + 1) : child;
-  if (Array.isArray(json)) return mapItems(json, (item, index) => childOf(item, index, declared), null);
+  const origin = entityIn(typeof source === 'object' && source !== null ? source : value) as JsonObject;
+  if (Array.isArray(json)) {
+    const items = origin === (json as unknown) ? json : itemsIn(origin);
+    return mapItems(
+      json,
+      (item, index) => withoutExcluded(item, items[index] ?? items[0], declared, depth + 1),
+      null,
+    );
+  }
   if (!isJsonObject(json)) return json;
-  const classes = [origin.constructor, declared]
-    .filter((type): type is Type => typeof type === 'function' && type !== Object)
-    .map(transformationOf);
+  const classes = decoratorsOn(origin, declared);
   const show = (child: unknown, key: string): unknown => {
-    if (classes.some(({ properties, exposesOnly }) => properties.get(key)?.isHidden ?? exposesOnly))
-      return undefined;
+    if (isHiddenBy(classes, key)) return undefined;
     if (typeof child !== 'object') return typeof child === 'function' ? undefined : child;
     const typed = classes.map(({ properties }) => properties.get(key)?.type).find(Boolean);
-    return childOf(
+    const type = typed?.typeFunction?.({ newObject: {}, object: origin, property: key }) as Type | undefined;
+    return withoutExcluded(
       child,
-      key,
-      typed?.typeFunction?.({ newObject: {}, object: origin, property: key }) as Type | undefined,
+      isPlainData(child) ? sourceOfField(origin, key, json) : child,
+      type,
+      depth + 1,
     );
   };
   return mapValues(json, show, null);

@@ -1,16 +1,21 @@
 import type { Type } from '@nestjs/common';
-import {
-  type ClassTransformation,
-  type PropertyTransformation,
-  readTransformation,
-} from '../schema/class-metadata/transformer-metadata.js';
-import { applyTransforms } from '../schema/shape/transforms.js';
-import { isJsonObject, type JsonObject, mapItems, mapValues, setOwn } from '../utils/json.js';
+import type { PropertyTransformation } from '../schema/class-metadata/transformer-metadata.js';
+import { applyTransforms, textFormFor } from '../schema/shape/transforms.js';
+import { type JsonObject, mapItems, mapValues, setOwn } from '../utils/json.js';
 import { isThenable } from '../utils/maybe-promise.js';
+import {
+  decoratorsOn,
+  entityIn,
+  isHiddenBy,
+  isPlainData,
+  itemsIn,
+  sourceOfField,
+  transformationOf,
+} from './entities.js';
 
 export const DEEPEST = 200;
 
-const transformations = new WeakMap<Function, ClassTransformation>();
+const readsText = new WeakMap<PropertyTransformation, boolean>();
 
 /**
  * The plain data that `JSON.stringify` should see. It honours class-transformer's decorators as
@@ -26,7 +31,7 @@ export function toJsonValue(value: unknown, depth = 0, declaredType?: Type): unk
     throw new TypeError(`The value refers to itself, or is nested deeper than ${DEEPEST} levels`);
   if (Array.isArray(value)) {
     return declaredType
-      ? value.map((item) => toJsonValue(item, depth + 1, declaredType))
+      ? Array.from(value, (item) => toJsonValue(item, depth + 1, declaredType))
       : mapItems(value, convertChild, depth + 1);
   }
   const prototype = Object.getPrototypeOf(value) as object | null;
@@ -61,23 +66,64 @@ function convertInstance(value: object, type: Type, depth: number, declaredType:
   const { toJSON } = value as JsonObject;
   if (typeof toJSON !== 'function') return convertFields(value as JsonObject, declaredType ?? type, depth);
   const json: unknown = toJSON.call(value);
-  const { exposesOnly, properties } = transformationOf(type);
-  if (!isJsonObject(json) || (!exposesOnly && properties.size === 0))
-    return toJsonValue(json, depth + 1, declaredType);
-  // The class has both decorators and a toJSON, and either may be what hides a field.
-  const decorated = convertFields(value as JsonObject, type, depth);
-  const choose = (child: unknown, key: string): unknown => {
-    if (Object.hasOwn(decorated, key))
-      return properties.has(key) ? decorated[key] : toJsonValue(child, depth + 1);
-    return exposesOnly || properties.has(key) ? undefined : toJsonValue(child, depth + 1);
-  };
-  return mapValues(json, choose, null);
+  return json === value
+    ? convertFields(value as JsonObject, declaredType ?? type, depth)
+    : convertSerialized(json, value, depth, declaredType);
 }
 
-export function transformationOf(type: Type): ClassTransformation {
-  let transformation = transformations.get(type);
-  if (!transformation) transformations.set(type, (transformation = readTransformation(type, 'output')));
-  return transformation;
+/** What a `toJSON` has made. An ORM's turns related entities into plain objects too, so each part is traced to its source. */
+function convertSerialized(
+  json: unknown,
+  source: unknown,
+  depth: number,
+  declaredType: Type | undefined,
+): unknown {
+  const entity = entityIn(source) as JsonObject;
+  if (
+    !isPlainData(json) ||
+    typeof entity !== 'object' ||
+    entity === null ||
+    entity === json ||
+    depth > DEEPEST
+  )
+    return toJsonValue(json, depth + 1, declaredType);
+  if (Array.isArray(json)) {
+    const items = itemsIn(entity);
+    return Array.from(json, (item, index) =>
+      convertSerialized(item, items[index] ?? items[0], depth + 1, declaredType),
+    );
+  }
+  const classes = decoratorsOn(entity, declaredType);
+  const declared = classes.flatMap(({ properties }) => [...properties]);
+  const target: JsonObject = {};
+  for (const [name, child] of Object.entries(json)) {
+    // A `toJSON` that calls `instanceToPlain` has renamed its fields already.
+    const [key, property] = declared.find(([own]) => own === name) ??
+      declared.find(([, each]) => each.name === name) ?? [name];
+    if (isHiddenBy(classes, key)) continue;
+    const type = property?.type?.typeFunction?.({ newObject: {}, object: entity, property: key }) as
+      Type | undefined;
+    const value =
+      property && (property.transforms.length > 0 || type === (Number as Function))
+        ? convertProperty(entity, key, property, depth)
+        : convertSerialized(
+            child,
+            isPlainData(child) ? sourceOfField(entity, key, json as JsonObject) : undefined,
+            depth + 1,
+            type,
+          );
+    if (value !== undefined) setOwn(target, property?.name ?? key, value);
+  }
+  return target;
+}
+
+/** What `@Type(() => Number)` makes of a driver's text, a bigint or a Decimal. An integer that no number holds stays text. */
+export function toNumber(value: unknown): unknown {
+  if (value == null || typeof value === 'number') return value;
+  const number = Number(value);
+  return Number.isNaN(number) || (/^-?\d+$/.test(String(value)) && !Number.isSafeInteger(number))
+    ? toJsonValue(value)
+    : number;
 }
 
 function convertFields(source: JsonObject, type: Type, depth: number): JsonObject {
@@ -104,31 +150,29 @@ function convertFields(source: JsonObject, type: Type, depth: number): JsonObjec
 function convertProperty(
   obj: JsonObject,
   key: string,
-  { transforms, type, isExposed }: PropertyTransformation,
+  property: PropertyTransformation,
   depth: number,
 ): unknown {
+  const { transforms, type, isExposed } = property;
   let value = obj[key];
   if (typeof value === 'function' && isExposed) value = value.call(obj);
-  const apply = (given: unknown): unknown => applyTransforms(transforms, 'output', given, key, obj);
-  const result = apply(value);
   // A transform that reads query strings, `value === 'true'`, must not turn a result's `true` into `false`.
-  if (
-    typeof value === 'boolean' &&
-    result === !value &&
-    apply(!value) === result &&
-    apply(String(value)) === value
-  )
-    return value;
+  if (typeof value === 'boolean' && transforms.length > 0) {
+    if (!readsText.has(property))
+      readsText.set(property, !property.outputTransforms.length && !!textFormFor(transforms, key, 'boolean'));
+    if (readsText.get(property)) return value;
+  }
+  const result = applyTransforms(transforms, 'output', value, key, obj);
   if (!type || result == null) return toJsonValue(result, depth + 1);
   const { discriminator } = type.options ?? {};
   const declared = discriminator
     ? undefined
     : (type.typeFunction?.({ newObject: {}, object: obj, property: key }) as Type | undefined);
   const convert = (item: unknown): unknown => {
-    if (declared === Number && typeof item === 'string') return Number(item);
+    if (declared === Number) return Array.isArray(item) ? item.map(convert) : toNumber(item);
     const json = toJsonValue(item, depth + 1, declared);
     const tag = discriminator?.subTypes.find((subType) => item?.constructor === subType.value)?.name;
     return tag === undefined ? json : { ...(json as JsonObject), [discriminator!.property]: tag };
   };
-  return Array.isArray(result) ? result.map(convert) : convert(result);
+  return Array.isArray(result) ? Array.from(result, convert) : convert(result);
 }

@@ -1,5 +1,5 @@
 import type { JsonSchema } from '../protocol/wire-types.js';
-import { DTO_READERS } from '../schema/dto/dto-reader.js';
+import type { DtoReader } from '../schema/dto/dto-reader.js';
 import { shapeOfReference } from '../schema/dto/value-shape.js';
 import { Coercer } from '../schema/json/coercer.js';
 import { readSchema, type SchemaNode } from '../schema/json/schema-node.js';
@@ -36,12 +36,12 @@ export class OutputSchema {
     this.node = readSchema(jsonSchema, true);
   }
 
-  static from(source: SchemaSource | TypeReference): OutputSchema {
+  static from(source: SchemaSource | TypeReference, reader: DtoReader): OutputSchema {
     const standard = asStandardSchema(source);
     if (standard)
       return new OutputSchema(describeStandardSchema(standard, 'output'), standardValidator(standard));
     if (isJsonObject(source)) return new OutputSchema(source, checkWith(compileValidator(source)));
-    return OutputSchema.fromShape(shapeOfReference(source, DTO_READERS.output));
+    return OutputSchema.fromShape(shapeOfReference(source, reader));
   }
 
   static fromShape(shape: Shape): OutputSchema {

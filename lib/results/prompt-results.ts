@@ -2,7 +2,7 @@ import type { Revision } from '../protocol/revisions.js';
 import type { McpResult } from '../protocol/wire-types.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { binaryContent, isBinary, toBlock } from './blocks.js';
-import { Content, type ContentOptions, isContent, type ResourceContents } from './content.js';
+import { Content, fromWireBlock, isContent } from './content.js';
 import { NOT_CALLED, type Returned, unwrap } from './envelope.js';
 
 /** One message of a prompt. A bare string or `Content` is a message from the user. */
@@ -54,19 +54,5 @@ export async function toPromptResult(
 
 async function blockOf(block: unknown, revision: Revision): Promise<JsonObject> {
   if (isBinary(block)) return toBlock(await binaryContent(block), revision);
-  return toBlock(isJsonObject(block) && !isContent(block) ? fromWireBlock(block) : block, revision);
-}
-
-/** People who know the protocol write its blocks by hand. */
-function fromWireBlock(block: JsonObject): unknown {
-  const { type, text, data, mimeType, resource, uri } = block;
-  const options = { annotations: block.annotations, meta: block._meta } as ContentOptions;
-  if (type === 'text' && typeof text === 'string') return Content.text(text, options);
-  if ((type === 'image' || type === 'audio') && typeof data === 'string')
-    return Content[type](data, mimeType as string, options);
-  if (type === 'resource' && isJsonObject(resource))
-    return Content.resource(resource as ResourceContents, options);
-  return type === 'resource_link' && typeof uri === 'string'
-    ? Content.link({ ...block, uri }, options)
-    : block;
+  return toBlock(fromWireBlock(block), revision);
 }

@@ -1,13 +1,14 @@
 import { resourceNotFound } from '../protocol/protocol-errors.js';
 import type { McpResult } from '../protocol/wire-types.js';
 import type { JsonObject } from '../utils/json.js';
-import { contentsOf, isBinary, readBinary, textOf } from './blocks.js';
+import { contentsOf, isBinary, readBinary, textOf, textOfBytes } from './blocks.js';
 import { Content, holdsContent, isContent } from './content.js';
 import { NOT_CALLED, type Returned, unwrap } from './envelope.js';
 import { toJsonValue } from './json-value.js';
+import { isWireContents } from './wire-results.js';
 
 const isDocument = (value: unknown): boolean =>
-  typeof value === 'string' || isBinary(value) || holdsContent(value);
+  typeof value === 'string' || isBinary(value) || holdsContent(value) || isWireContents(value);
 
 export async function toResourceResult(
   returned: Returned,
@@ -20,13 +21,23 @@ export async function toResourceResult(
       : returned.value;
   if (value == null || returned.original == null) throw resourceNotFound(uri);
   const contents: JsonObject[] = [];
-  for (const part of holdsContent(value) ? [value].flat() : [value])
-    contents.push(await contentsOfPart(part, uri, mimeType));
+  const parts = isWireContents(value)
+    ? value.contents.map((part) => Content.resource(part, { meta: part._meta as JsonObject }))
+    : holdsContent(value)
+      ? [value].flat()
+      : [value];
+  for (const part of parts) contents.push(await contentsOfPart(part, uri, mimeType));
   return { contents };
 }
 
 async function contentsOfPart(part: unknown, uri: string, mimeType: string | undefined): Promise<JsonObject> {
-  if (isBinary(part)) return contentsOf(Content.resource({ uri, ...(await readBinary(part, mimeType)) }));
+  if (isBinary(part)) {
+    const file = await readBinary(part, mimeType);
+    const text = textOfBytes(file.blob, file.mimeType);
+    return text === undefined
+      ? contentsOf(Content.resource({ uri, ...file }))
+      : { uri, mimeType: file.mimeType, text };
+  }
   if (!isContent(part)) {
     return {
       uri,

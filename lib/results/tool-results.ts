@@ -4,10 +4,11 @@ import type { JsonSchema, McpResult } from '../protocol/wire-types.js';
 import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import { binaryContent, isBinary, textOf, toBlock } from './blocks.js';
-import { holdsContent, isToolResult, type ToolResult } from './content.js';
+import { holdsContent, isToolResult, ToolResult } from './content.js';
 import { NOT_CALLED, onlyCandidate, type Returned, unwrap, wrappedCandidates } from './envelope.js';
 import { toJsonValue } from './json-value.js';
 import type { OutputSchema, ProjectedOutput } from './output-schema.js';
+import { isWireToolResult } from './wire-results.js';
 
 const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
 
@@ -42,6 +43,18 @@ export function toToolResult(
   revision: Revision,
 ): MaybePromise<McpResult> {
   if (typeof returned.value === 'string' && !output) return textResult(returned.value);
+  const wire = isWireToolResult(returned.original) ? unwrap(returned, isWireToolResult) : returned.value;
+  // An output schema may describe data of just that shape.
+  if (isWireToolResult(wire) && (!output || wire.isError || wire.structuredContent !== undefined))
+    return resultInFull(
+      new ToolResult({
+        ...wire,
+        content: wire.content!.length > 0 ? wire.content : undefined,
+        meta: wire._meta,
+      }),
+      output,
+      revision,
+    );
   const value = unwrap(returned, isExplicit);
   if (isToolResult(value)) return resultInFull(value, output, revision);
   if (output) return structuredResult(returned, output, revision);
@@ -88,7 +101,7 @@ async function resultInFull(
   const json = structured === undefined ? undefined : JSON.stringify(structured);
   const isObject = output ? output.jsonSchema.type === 'object' : isJsonObject(structured);
   return {
-    content: blocksOf(result.content ?? [json], revision),
+    content: blocksOf(result.content ?? [json ?? result.structuredContent], revision),
     structuredContent: json === undefined ? undefined : structuredOf(json, isObject, revision),
     isError: result.isError ? true : undefined,
     _meta: toJsonValue(result.meta) as JsonObject | undefined,

@@ -6,6 +6,7 @@ import type { MaybePromise } from '../utils/maybe-promise.js';
 import { DTO_READERS, type DtoReader } from './dto/dto-reader.js';
 import { shapeOfReference } from './dto/value-shape.js';
 import { Coercer, type CoercionMode } from './json/coercer.js';
+import { withTypesSpeltOut } from './json/portable.js';
 import { readSchema, type SchemaNode } from './json/schema-node.js';
 import { compileValidator } from './json/validator.js';
 import { compileHydrator } from './shape/hydrator.js';
@@ -36,6 +37,7 @@ type Builder = (input: ConvertedInput) => MaybePromise<unknown>;
 export class InputSchema {
   /** Whether building a value from one that is built already could change it again. */
   hasTransforms = false;
+  isHandWritten = false;
   private readonly node: SchemaNode;
 
   constructor(
@@ -57,7 +59,7 @@ export class InputSchema {
     if (typeof source === 'function') return InputSchema.fromShape(shapeOfReference(source, reader));
     if (!isJsonObject(source))
       throw new DefinitionError('the schema must be a DTO class, a Standard Schema or a JSON Schema');
-    return fromJsonSchema(source);
+    return Object.assign(fromJsonSchema(source), { isHandWritten: true });
   }
 
   static fromFields(fields: Field[]): InputSchema {
@@ -79,6 +81,11 @@ export class InputSchema {
         inner.model.fields.some(({ transforms, name, property }) => transforms || name !== property),
     );
     return schema;
+  }
+
+  /** What clients are sent. */
+  get published(): JsonSchema {
+    return this.isHandWritten ? this.jsonSchema : withTypesSpeltOut(this.jsonSchema);
   }
 
   get properties(): Record<string, JsonSchema> {

@@ -5,6 +5,7 @@ import { isJsonObject, type JsonObject } from '../utils/json.js';
 import { after, isThenable, type MaybePromise } from '../utils/maybe-promise.js';
 import type { Direction } from './class-metadata/transformer-metadata.js';
 import { isPortable } from './json/patterns.js';
+import { anyOf } from './shape/shape-to-schema.js';
 import type { PathKey, ValidationIssues } from './validation-issues.js';
 
 const SCHEMA_MAPS: readonly string[] = ['properties', '$defs', 'patternProperties'];
@@ -66,6 +67,11 @@ function tidyKeywords(schema: JsonObject, direction: Direction): void {
     if (direction === 'input' && !schema.format)
       schema.description = [schema.description, `Must match /${schema.pattern}/.`].filter(Boolean).join(' ');
     delete schema.pattern;
+  }
+  // Hosts that do not know `prefixItems` refuse a tuple unless `items` is a schema.
+  if (Array.isArray(schema.prefixItems) && !isJsonObject(schema.items)) {
+    schema.maxItems ??= schema.prefixItems.length;
+    schema.items = anyOf(schema.prefixItems as JsonSchema[]);
   }
   if (schema.type === 'integer') {
     if (Number.isInteger(schema.exclusiveMinimum)) schema.minimum = (schema.exclusiveMinimum as number) + 1;

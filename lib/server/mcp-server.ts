@@ -124,11 +124,12 @@ export class McpServer {
       streams,
       answerRouter,
       capacity.cap('maxSessions', settings.maxSessions),
+      extensions,
     ));
     const ofSessions: [string, Method][] = [
       ...shared,
       ...sessionMethods(sessions, calls),
-      ['initialize', initializeMethod(settings, sessions, extensions)],
+      ['initialize', initializeMethod(settings, sessions, access, extensions)],
     ];
     this.sessionEra = new SessionEra(
       settings,

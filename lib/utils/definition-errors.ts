@@ -40,3 +40,10 @@ export class ProblemList {
     if (this.problems.length > 0) throw new Error([`${heading}:`, ...new Set(this.problems)].join('\n  - '));
   }
 }
+
+/** Builds that check no types would otherwise ignore an option such as `guards` without a word. */
+export function checkOptionNames(options: object, known: readonly string[]): void {
+  const unknown = Object.keys(options).filter((name) => !known.includes(name));
+  if (unknown.length > 0)
+    throw new DefinitionError(`${unknown.join(', ')}: is not an option; the options are ${known.join(', ')}`);
+}

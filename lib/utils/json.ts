@@ -49,7 +49,7 @@ export function mapItems<Context>(
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
     const mapped = map(item, index, context);
-    if (mapped !== item) (copy ??= items.slice())[index] = mapped;
+    if (mapped !== item) (copy ??= [...items])[index] = mapped;
   }
   return copy ?? items;
 }

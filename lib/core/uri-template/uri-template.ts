@@ -53,8 +53,8 @@ export class UriTemplate {
         values,
         variable.name,
         variable.isExploded
-          ? text.split(separator).map((item) => decode(item, variable))
-          : decode(text, variable),
+          ? text.split(separator).map((item) => decodeInPath(item, variable))
+          : decodeInPath(text, variable),
       );
     }
     for (const pair of pairs) if (!fixedQuery.includes(pair)) readPair(pair, query, values);
@@ -122,8 +122,15 @@ function decode(text: string, { name, maxLength }: Variable): string {
   } catch {
     throw invalidParams(`The URI has a bad percent escape in "${name}"`);
   }
-  if (/(^|[/\\])\.\.([/\\]|$)/.test(value)) throw invalidParams(`The URI has a ".." segment in "${name}"`);
+
   if (value.length > maxLength && [...value].length > maxLength)
     throw invalidParams(`"${name}" is longer than ${maxLength} characters`);
+  return value;
+}
+
+function decodeInPath(text: string, variable: Variable): string {
+  const value = decode(text, variable);
+  if (/(^|[/\\])\.\.([/\\]|$)/.test(value))
+    throw invalidParams(`The URI has a ".." segment in "${variable.name}"`);
   return value;
 }

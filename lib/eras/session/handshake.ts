@@ -1,3 +1,4 @@
+import type { Access } from '../../core/access.js';
 import { readClientInfo, stringParam } from '../../core/client-request.js';
 import type { Method } from '../../core/dispatcher.js';
 import type { Extensions } from '../../core/extensions.js';
@@ -5,10 +6,11 @@ import type { Settings } from '../../options/settings.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
+import type { McpResult } from '../../protocol/wire-types.js';
 import type { McpSessionRecord } from '../../store/store.contract.js';
 import { randomId } from '../../utils/digest.js';
 import { isJsonObject, type JsonObject } from '../../utils/json.js';
-import { after } from '../../utils/maybe-promise.js';
+import { after, isThenable } from '../../utils/maybe-promise.js';
 import { capabilitiesOf, serverInfoOf, unsupportedVersion } from '../server-identity.js';
 import type { Sessions } from './sessions.js';
 
@@ -40,22 +42,32 @@ function negotiate(params: JsonObject, principal: string, settings: Settings): M
   return session;
 }
 
-export function initializeMethod(settings: Settings, sessions: Sessions, extensions: Extensions): Method {
+export function initializeMethod(
+  settings: Settings,
+  sessions: Sessions,
+  access: Access,
+  extensions: Extensions,
+): Method {
   return (request) => {
     const { params, exchange } = request;
     const isKept = settings.sessions || !!exchange.link;
     const session = negotiate(params, isKept ? request.server.principalOf(exchange) : '', settings);
     const { protocolVersion } = session;
     request.revision = revisionOf(protocolVersion);
-    return after(isKept ? sessions.start(session, request) : undefined, () => {
+    const welcome = (instructions: string | undefined): McpResult => {
       if (isKept) request.sessionId = session.id;
       const serverInfo = serverInfoOf(settings, request.revision);
       return {
         protocolVersion,
         capabilities: capabilitiesOf(extensions, 'session'),
         serverInfo,
-        instructions: settings.instructions,
+        instructions,
       };
-    });
+    };
+    const instructions = access.instructionsFor(exchange);
+    const started = isKept ? sessions.start(session, request) : undefined;
+    return isThenable(instructions)
+      ? Promise.all([instructions, started]).then(([text]) => welcome(text))
+      : after(started, () => welcome(instructions));
   };
 }

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Client } from '../../context/client.js';
 import type { Exchange } from '../../context/exchange.js';
+import type { Extensions } from '../../core/extensions.js';
 import type { Settings } from '../../options/settings.js';
 import { McpUnavailableException } from '../../protocol/exceptions.js';
 import { LIMITS } from '../../protocol/limits.js';
@@ -32,12 +33,14 @@ export class Sessions {
     private readonly streams: SessionStreams,
     private readonly answerRouter: SessionAnswerRouter,
     private readonly cap: McpCap,
+    extensions: Extensions,
   ) {
     this.calls = new SessionCalls(bus);
 
     this.ended = bus.define('session-ended', ({ sessionId, abortsCalls }) => {
       this.streams.end(sessionId);
       if (abortsCalls) this.calls.abortAll(sessionId, invalidRequest('The session has ended', 'not-found'));
+      for (const { hooks } of extensions.all) hooks.onDisconnect?.(sessionId);
     });
     // A running call or an open stream keeps a session from being idle.
     const period = Math.min(

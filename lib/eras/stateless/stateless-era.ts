@@ -110,10 +110,10 @@ export function discoverMethod(
   access: Access,
   extensions: Extensions,
 ): Method {
-  return ({ exchange }): Cacheable => ({
+  return async ({ exchange }): Promise<Cacheable> => ({
     supportedVersions: protocolVersions,
     capabilities: capabilitiesOf(extensions, 'stateless'),
-    instructions,
-    [CACHE]: { ttl: cacheTtl, scope: access.cacheScopeFor(exchange, false) },
+    instructions: await access.instructionsFor(exchange),
+    [CACHE]: { ttl: cacheTtl, scope: access.cacheScopeFor(exchange, typeof instructions === 'function') },
   });
 }

@@ -44,7 +44,9 @@ export function forbid<Target extends object>(
           `${prefix}${name} did not travel with this task: add it to the context option of the task runner`,
         );
       },
-      set: (value: unknown) => void Object.defineProperty(target, name, { value, writable: true }),
+      set(value: unknown) {
+        Object.defineProperty(target, name, { value, writable: true });
+      },
     });
   }
   return target;
@@ -52,7 +54,7 @@ export function forbid<Target extends object>(
 
 function standIn(fields: Partial<McpRequest> & Record<string, unknown>): McpRequest {
   const get = (name: string): unknown => request.headers[name.toLowerCase()];
-  const request: McpRequest = { headers: {}, ...fields, ...{ get, header: get } };
+  const request: McpRequest = Object.assign({ headers: {} }, fields, { get, header: get });
   return request;
 }
 

@@ -1,14 +1,19 @@
 import type { DefinitionOptions, ReadableOptions } from '../../decorators/definition-options.js';
+import type { Declaration } from '../../decorators/metadata.js';
 import { duration, integer, listOf, oneOf, optional, scope } from '../../options/option-readers.js';
 import type { Settings } from '../../options/settings.js';
 import { CLIENT_FEATURES } from '../../protocol/client-features.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { DefinitionError, type ProblemList } from '../../utils/definition-errors.js';
+import type { InputSchema } from '../../schema/input-schema.js';
+import { checkOptionNames, DefinitionError, type ProblemList } from '../../utils/definition-errors.js';
+import { quote } from '../../utils/json.js';
 import { logger } from '../../utils/logging.js';
 
 const LEGAL_TOOL_NAME = /^[\w.-]{1,128}$/;
 /** What the model APIs behind most hosts accept. */
 const PORTABLE_TOOL_NAME = /^[\w-]{1,64}$/;
+
+const PORTABLE_ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
 const READERS = {
   scopes: optional(listOf(scope)),
@@ -19,12 +24,25 @@ const READERS = {
   cacheScope: optional(oneOf('public', 'private')),
 };
 
+const COMMON = 'name title description icons meta scopes requires timeout mrtrMode inputSchema';
+const READABLE = `${COMMON} mimeType annotations cacheTtl cacheScope`;
+export const OPTION_NAMES: Readonly<Record<Declaration['kind'], string[]>> = {
+  tool: `${COMMON} annotations outputSchema task`.split(' '),
+  prompt: COMMON.split(' '),
+  resource: `${READABLE} uri size`.split(' '),
+  resourceTemplate: `${READABLE} uriTemplate`.split(' '),
+  method: 'scopes requires timeout inputSchema nameParam isFollowUp'.split(' '),
+  completion: ['argument', 'prompt', 'uriTemplate'],
+};
+
 /** The options in their checked form. */
 export function checkOptions<Options extends DefinitionOptions>(
+  kind: Declaration['kind'],
   options: Options,
   settings: Settings,
   problems: ProblemList,
 ): Options {
+  problems.attempt('', () => checkOptionNames(options, OPTION_NAMES[kind]));
   const checked = Object.entries(READERS).map(([name, read]) => [
     name,
     problems.attempt(name, () => read((options as ReadableOptions)[name as keyof typeof READERS])),
@@ -45,6 +63,14 @@ export function checkToolName(name: string): void {
       `Model APIs refuse a tool name with a dot or of more than 64 characters, so many hosts will fail on "${name}"`,
     );
   }
+}
+
+export function checkArgumentNames(tool: string, { properties }: InputSchema): void {
+  const refused = Object.keys(properties).filter((name) => !PORTABLE_ARGUMENT_NAME.test(name));
+  if (refused.length > 0)
+    logger.warn(
+      `Model APIs take only letters, digits, "_", "-" and "." in an argument's name, so many hosts will fail on ${refused.map(quote).join(', ')} of "${tool}"`,
+    );
 }
 
 export function checkUri(uri: unknown): void {

@@ -14,6 +14,7 @@ import type { Settings } from '../../options/settings.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
 import { OutputSchema } from '../../results/output-schema.js';
+import { DTO_READERS, DtoReader } from '../../schema/dto/dto-reader.js';
 import { InputSchema } from '../../schema/input-schema.js';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
@@ -23,7 +24,7 @@ import { MethodInvoker } from '../method-invoker.js';
 import { type BindingKit, bindParameters, takesQuestionType } from '../parameter-binding.js';
 import { type PlanOptions, planParameters } from '../parameter-plan.js';
 import type { Parameter } from '../parameter.js';
-import { checkOptions, checkToolName, checkUri } from './definition-checks.js';
+import { checkArgumentNames, checkOptions, checkToolName, checkUri } from './definition-checks.js';
 
 export type InvokerFactory = (options: PlanOptions) => Invoker;
 
@@ -46,7 +47,12 @@ export class DefinitionCompiler {
       new MethodInvoker(host, planParameters(host, this.kit, options), this.enhancers),
   ): Definition {
     const problems = new ProblemList();
-    const options: DefinitionOptions = checkOptions(declaration.options, this.settings, problems);
+    const options: DefinitionOptions = checkOptions(
+      declaration.kind,
+      declaration.options,
+      this.settings,
+      problems,
+    );
     options.description ??= host.inferred?.spec.description;
     const name = options.name ?? host.methodName;
     const plan = (planOptions: PlanOptions): Invoker | undefined =>
@@ -68,6 +74,7 @@ export class DefinitionCompiler {
         const { inputSchema, outputSchema } = declaration.options;
         problems.attempt('', () => checkToolName(name));
         const planned = plan({ decorator: 'ToolArg', inputSchema });
+        if (planned) checkArgumentNames(name, planned.input);
 
         return finish(name, planned, {
           output: problems.attempt('outputSchema', () => outputOf(outputSchema, host)),
@@ -93,7 +100,11 @@ export class DefinitionCompiler {
         const template = problems.attempt('', () => new UriTemplate(String(uriTemplate)));
         const variables = template?.variables ?? [];
         const argumentNames = variables.map((variable) => variable.name);
-        const planned = plan({ decorator: 'ResourceArg', variables });
+        const planned = plan({
+          decorator: 'ResourceArg',
+          variables,
+          inputSchema: declaration.options.inputSchema,
+        });
         for (const stray of template && planned
           ? argumentNamesOf(planned).filter((bound) => !argumentNames.includes(bound))
           : []) {
@@ -108,7 +119,7 @@ export class DefinitionCompiler {
 
   compileMethod({ name, ...given }: McpMethodOptions & { name: string }, host: MethodHost): MethodDefinition {
     const problems = new ProblemList();
-    const options = checkOptions(given, this.settings, problems);
+    const options = checkOptions('method', given, this.settings, problems);
     const plan = problems.attempt('', () =>
       planParameters(host, this.kit, { decorator: 'McpParams', inputSchema: options.inputSchema }),
     );
@@ -141,9 +152,20 @@ export class DefinitionCompiler {
   }
 }
 
-function outputOf(given: ToolOptions['outputSchema'], { inferred }: MethodHost): OutputSchema | undefined {
-  if (given !== undefined) return given === false ? undefined : OutputSchema.from(given);
-  return inferred?.spec.returns && OutputSchema.fromShape(inferred.shapeOf(inferred.spec.returns, 'output'));
+function outputOf(
+  given: ToolOptions['outputSchema'],
+  { inferred, method, classRef }: MethodHost,
+): OutputSchema | undefined {
+  const serializing = [method, classRef].map(
+    (target) => Reflect.getMetadata('class_serializer:options', target) as { groups?: string[] } | undefined,
+  );
+  const groups = serializing.find(Boolean)?.groups;
+  const reader = groups ? new DtoReader('output', { groups }) : DTO_READERS.output;
+  if (given !== undefined) return given === false ? undefined : OutputSchema.from(given, reader);
+  return (
+    inferred?.spec.returns &&
+    OutputSchema.fromShape(inferred.readBy(reader).shapeOf(inferred.spec.returns, 'output'))
+  );
 }
 
 function infoOf(

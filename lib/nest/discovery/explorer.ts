@@ -5,9 +5,10 @@ import type { Invoker } from '../../core/invoker.js';
 import type { CompleteOptions, ToolOptions } from '../../decorators/definition-options.js';
 import { extensionOptionsOf } from '../../decorators/mcp-extension.decorator.js';
 import type { Settings } from '../../options/settings.js';
-import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
+import { checkOptionNames, DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import { describeHost, type MethodHost } from '../method-host.js';
 import type { RouteTools } from '../routes/route-tools.js';
+import { OPTION_NAMES } from './definition-checks.js';
 import type { DefinitionCompiler } from './definition-compiler.js';
 
 /** The server that discovery fills. */
@@ -58,6 +59,9 @@ export async function explore(
         continue;
       }
       if (declaration.kind === 'completion') {
+        problems.attempt(describeHost(host), () =>
+          checkOptionNames(declaration.options, OPTION_NAMES.completion),
+        );
         completions.push([host, declaration.options]);
         continue;
       }

@@ -119,7 +119,7 @@ export class McpRegistry {
 
   /** Without `inputSchema`, the handler gets the variables as strings. */
   addResourceTemplate<Arguments = JsonObject>(
-    options: ResourceTemplateOptions & RuntimeOptions<Arguments>,
+    options: Omit<ResourceTemplateOptions, 'inputSchema'> & RuntimeOptions<Arguments>,
     handler: McpHandler<Arguments>,
   ): void {
     this.add({ kind: 'resourceTemplate', options }, options, handler);
@@ -172,8 +172,13 @@ export class McpRegistry {
       ];
       return new MethodInvoker(host, { input, parameters }, enhancers);
     };
+    const { decorators: _applied, ...options } = declaration.options as RuntimeOptions<unknown>;
     const problems = new ProblemList();
-    problems.attempt('', () => this.#server.add(this.#compiler.compile(declaration, host, createInvoker)));
+    problems.attempt('', () =>
+      this.#server.add(
+        this.#compiler.compile({ ...declaration, options } as typeof declaration, host, createInvoker),
+      ),
+    );
     problems.report(`The ${declaration.kind} ${JSON.stringify(name)} cannot be added`);
   }
 

@@ -9,6 +9,7 @@ import type {
 import type { Module } from '@nestjs/core/injector/module.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import type { AmbientCall } from '../../context/framework-types.js';
+import { bypassSerializingCaches } from '../caching.js';
 import { EndpointGuards } from '../endpoint-guards.js';
 import { Enhancers } from '../enhancers.js';
 import { methodsOf, scanProviders } from '../method-scanner.js';
@@ -64,6 +65,7 @@ export class ServerDiscovery {
     const { server, compiler } = this;
     const { discovery, httpApp, config, modules } = this.nest;
     const { extras, maxResultBytes } = server.settings;
+    bypassSerializingCaches(modules, config);
     const providers = scanProviders(discovery);
     await exploreExtensions(providers, this.ownModule, server, serverIds, compiler);
     // Those that a constructor has added came before any extension.

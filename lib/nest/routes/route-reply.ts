@@ -1,24 +1,17 @@
-import { isUtf8 } from 'node:buffer';
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import { HttpException } from '@nestjs/common';
-import { contentOfBytes, OCTET_STREAM } from '../../results/blocks.js';
+import { contentOfBytes, OCTET_STREAM, textOfBytes } from '../../results/blocks.js';
 import { Content, mentionsContent } from '../../results/content.js';
 import type { JsonObject } from '../../utils/json.js';
 import type { HttpReply, HttpRequest } from './in-process-request.js';
 
-const TEXT_TYPE = /^$|^text\/|[/+](json|xml|yaml|csv|x-ndjson|jsonl|javascript|x-www-form-urlencoded)$/;
 const JSON_TYPE = /[/+]json$/;
 /** Headers that describe the route's own reply, or that the endpoint sets for itself. */
 const UNRELAYED_HEADER =
   /^(content-|access-control-|mcp-|(transfer-encoding|connection|keep-alive|date|location|etag|last-modified|cache-control|expires|vary|accept-ranges|trailer|set-cookie)$)/;
 
-function mediaTypeOf({ headers }: HttpReply): { type: string; charset: string } {
-  const header = headers.get('content-type') ?? '';
-  return {
-    type: header.split(';')[0]!.trim().toLowerCase(),
-    charset: /charset="?([\w-]+)/i.exec(header)?.[1] ?? 'utf-8',
-  };
-}
+const mediaTypeOf = ({ headers }: HttpReply): string =>
+  (headers.get('content-type') ?? '').split(';')[0]!.trim().toLowerCase();
 
 /** What the method would have had to return for a tool to send this reply. `wantsData` asks for JSON as a value. */
 export function valueOfReply(
@@ -34,22 +27,11 @@ export function valueOfReply(
     return Content.link(URL.canParse(location, base) ? new URL(location, base).href : location);
   }
   if (body.length === 0) return undefined;
-  const { type, charset } = mediaTypeOf(reply);
+  const type = mediaTypeOf(reply);
   const isEncoded = (headers.get('content-encoding') ?? 'identity') !== 'identity';
-  if (isEncoded || type.startsWith('image/') || !TEXT_TYPE.test(type) || (type === '' && !isUtf8(body)))
-    return contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type);
-  const text = decode(body, charset);
-  if (text === undefined) return contentOfBytes(body, type);
+  const text = isEncoded ? undefined : textOfBytes(body, headers.get('content-type') ?? '');
+  if (text === undefined) return contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type);
   return JSON_TYPE.test(type) && (wantsData || mentionsContent(text)) ? JSON.parse(text) : text;
-}
-
-function decode(body: Buffer, charset: string): string | undefined {
-  try {
-    return new TextDecoder(charset).decode(body);
-  } catch {
-    // The route has acted, so a charset without a decoder must not fail the call.
-    return undefined;
-  }
 }
 
 /** A reply with an error status, as the exception that would have written it. */
@@ -60,7 +42,7 @@ export function exceptionOfReply(reply: HttpReply, cause: unknown): Error {
     return new Error(`The route replied with status ${status}: ${text.slice(0, 200)}`, { cause });
   try {
     return new HttpException(
-      JSON_TYPE.test(mediaTypeOf(reply).type) ? (JSON.parse(text) as JsonObject) : text,
+      JSON_TYPE.test(mediaTypeOf(reply)) ? (JSON.parse(text) as JsonObject) : text,
       status,
     );
   } catch {

@@ -2,6 +2,7 @@ import { Exclude, Expose, Transform, Type } from 'class-transformer';
 import { IsOptional, MinLength } from 'class-validator';
 import type { ProblemList } from '../../utils/definition-errors.js';
 import { readTransformation } from './transformer-metadata.js';
+import { forget } from './transformer-storage.js';
 import { fillMessage, isCondition, readRules, validatorsOf } from './validator-metadata.js';
 
 /** Reads a class of our own. If its decorators cannot be seen, neither could the app's, and rules would be skipped. */
@@ -23,7 +24,7 @@ export function checkClassMetadata(problems: ProblemList): void {
       // Reported below.
     }
     problems.add(
-      `cannot inspect the decorators of ${library}; install one copy of it, in a version that nest-mcp-server supports, and keep it out of any bundle`,
+      `cannot inspect the decorators of ${library}; install one copy of it, in a version that nest-mcp-server supports`,
     );
   };
   check('class-validator', () => {
@@ -41,4 +42,5 @@ export function checkClassMetadata(problems: ProblemList): void {
     const { name, type, transforms } = properties.get('shown')!;
     return name === 'renamed' && !!type && transforms.length === 1 && properties.get('hidden')!.isHidden;
   });
+  forget(Sample);
 }

@@ -6,8 +6,8 @@ import {
   type TransformOptions,
   type TypeMetadata,
 } from 'class-transformer';
-import { defaultMetadataStorage as storage } from 'class-transformer/cjs/storage.js';
 import type { McpValueOptions } from '../value-options.js';
+import { storage, TABLES, tablesOf } from './transformer-storage.js';
 
 export type TransformFn = (params: TransformFnParams) => unknown;
 
@@ -17,9 +17,10 @@ export type Direction = 'input' | 'output';
 export interface DeclaredProperty {
   readonly options: McpValueOptions;
   readonly reflected: unknown;
-  readonly owner: Function;
+
   /** `PartialType` has copied it. */
   readonly isPartial?: boolean;
+  readonly isOfUnknownMappedType?: boolean;
 }
 
 /** What class-transformer knows of one property, for one direction. */
@@ -43,7 +44,39 @@ interface Carrier extends TransformOptions {
   declared?: DeclaredProperty;
 }
 
-const TABLES = ['_typeMetadatas', '_transformMetadatas', '_exposeMetadatas', '_excludeMetadatas'] as const;
+/** An entry of the store. A mapped type copies it with all its fields. */
+interface Copyable {
+  readonly target: Function;
+  readonly options?: Carrier;
+  /** The classes that mapped types have made on the way from its declaration. */
+  copiedTo?: Function[];
+}
+
+let isFollowingCopies = false;
+
+/** A copy does not say what it was copied from, so each is noted as it is stored. */
+function followCopies(): void {
+  if (isFollowingCopies) return;
+  isFollowingCopies = true;
+  const table = tablesOf(storage)._transformMetadatas;
+  table.set = (target, properties) => {
+    for (const entry of [...properties.values()].flat() as Copyable[])
+      if (entry.options?.declared) entry.copiedTo = [...(entry.copiedTo ?? []), target];
+    return Map.prototype.set.call(table, target, properties);
+  };
+}
+
+/** The names that Nest's mapped types give their classes. A property without a validator shows nothing else of them. */
+const MAPPED_TYPE = /^(Partial|Pick|Omit|Intersection)/;
+
+function asCopied(declared: DeclaredProperty, { copiedTo = [] }: Copyable): DeclaredProperty {
+  const kinds = copiedTo.map(({ name }) => MAPPED_TYPE.exec(name)?.[0]);
+  if (kinds.includes('Partial'))
+    return { ...declared, isPartial: true, options: { ...declared.options, required: false } };
+  return kinds.includes(undefined) ? { ...declared, isOfUnknownMappedType: true } : declared;
+}
+
+export const hidesAnyField = (): boolean => tablesOf(storage)._excludeMetadatas.size > 0;
 
 /**
  * `PartialType` and its kin copy class-transformer's metadata and no other library's, so `@McpProperty`
@@ -53,8 +86,9 @@ export function declareProperty(prototype: object, property: string, options: Mc
   const reflected: unknown = Reflect.getMetadata('design:type', prototype, property);
   const carrier: Carrier = {
     groups: ['nest-mcp-server'],
-    declared: { options, reflected, owner: prototype.constructor },
+    declared: { options, reflected },
   };
+  followCopies();
   Transform(({ value }) => value as unknown, carrier)(prototype, property);
 }
 
@@ -64,11 +98,13 @@ export function lineageOf(dto: Function): Function[] {
   return parent.prototype ? [...lineageOf(parent), dto] : [dto];
 }
 
-export function readTransformation(dto: Type, direction: Direction): ClassTransformation {
-  const tables = storage as unknown as Record<
-    (typeof TABLES)[number],
-    Map<Function, Map<string | undefined, unknown>>
-  >;
+/** `groups` are those that a serializer is asked for. */
+export function readTransformation(
+  dto: Type,
+  direction: Direction,
+  groups: readonly string[] = [],
+): ClassTransformation {
+  const tables = tablesOf(storage);
   const names = lineageOf(dto).flatMap((owner) =>
     TABLES.flatMap((table) => [...(tables[table].get(owner)?.keys() ?? [])]),
   );
@@ -82,15 +118,13 @@ export function readTransformation(dto: Type, direction: Direction): ClassTransf
     const isExposed = exposed.includes(property);
     const transforms = storage.findTransformMetadatas(dto, property, kind);
     const carrier = transforms.findLast(({ options }) => (options as Carrier).declared);
-    let declared = (carrier?.options as Carrier | undefined)?.declared;
-    // PartialType marks only the properties that have a validator as optional.
-    if (declared && carrier!.target !== declared.owner && carrier!.target.name.startsWith('Partial')) {
-      declared = { ...declared, isPartial: true, options: { ...declared.options, required: false } };
-    }
+    const declared = (carrier?.options as Carrier | undefined)?.declared;
+    const isOfOtherGroups =
+      !!expose?.groups?.length && !expose.groups.some((group) => groups.includes(group));
     return {
       name: (isExposed && expose?.name) || property,
       isExposed,
-      isHidden: excluded.includes(property) || !!expose?.groups?.length || (exposesOnly && !isExposed),
+      isHidden: excluded.includes(property) || isOfOtherGroups || (exposesOnly && !isExposed),
       transforms: transforms
         .filter(({ options }) => !options?.groups?.length)
         .map(({ transformFn }) => transformFn),
@@ -98,7 +132,7 @@ export function readTransformation(dto: Type, direction: Direction): ClassTransf
         .filter(({ options }) => options?.toPlainOnly && !options.groups?.length)
         .map(({ transformFn }) => transformFn),
       type: storage.findTypeMetadata(dto, property),
-      declared,
+      declared: declared && asCopied(declared, carrier!),
     };
   };
   return {

@@ -61,16 +61,16 @@ export function readRules(
 }
 
 /** Mapped types copy their source's rules into plain objects, where a decorator makes an instance. */
-const isCopied = (rule: Rule): boolean => rule.constructor.name === 'Object';
+export const isCopied = (rule: Rule): boolean => rule.constructor.name === 'Object';
 
 /** Whether `PartialType` made the property optional, also if another mapped type has copied it since. */
 export function isMadePartial(rules: readonly Rule[]): boolean {
   const conditions = rules.filter(isCondition);
-  const isSource = ([owner, own]: [Function, Rule[]]): boolean =>
-    owner.name?.startsWith('Partial') &&
+  // Only `PartialType` adds a condition of its own to a class that holds copies.
+  const isSource = (own: Rule[]): boolean =>
     own.some(isCopied) &&
     own.some(
       (rule) => !isCopied(rule) && conditions.some(({ constraints }) => constraints === rule.constraints),
     );
-  return conditions.length > 0 && rules.some(isCopied) && [...rulesByClass()].some(isSource);
+  return conditions.length > 0 && rules.some(isCopied) && [...rulesByClass().values()].some(isSource);
 }

@@ -9,8 +9,16 @@ import {
   type PropertyTransformation,
   readTransformation,
 } from '../class-metadata/transformer-metadata.js';
-import { isCondition, isMadePartial, readRules, type Rule } from '../class-metadata/validator-metadata.js';
+import { BUNDLE_REMEDY, isBundledApart } from '../class-metadata/transformer-storage.js';
+import {
+  isCondition,
+  isCopied,
+  isMadePartial,
+  readRules,
+  type Rule,
+} from '../class-metadata/validator-metadata.js';
 import { enumShape, type Field, type ObjectModel, type Shape, someShape } from '../shape/shape.js';
+import { textFormFor } from '../shape/transforms.js';
 import type { InputPolicy } from './input-policy.js';
 import { refusesAbsence } from './rule-meanings.js';
 import { type SelectedRules, selectRules } from './rule-selection.js';
@@ -78,7 +86,11 @@ export class DtoReader implements ShapeContext {
   fill(model: ObjectModel, dto: Type, inferred: ReadonlyMap<string, InferredProperty> = new Map()): void {
     const isInput = this.direction === 'input';
     const allRules = readRules(dto);
-    const { exposesOnly, properties } = readTransformation(dto, this.direction);
+    const { exposesOnly, properties } = readTransformation(dto, this.direction, this.policy.groups);
+    if (isBundledApart && [...allRules.values()].flat().some(isCopied))
+      throw new DefinitionError(
+        `${dto.name} is a mapped type, which in this bundle has lost its source's @Exclude, @Type and @Transform; ${BUNDLE_REMEDY}`,
+      );
     const swaggerProperties = readSwaggerProperties(dto);
     const names = new Set([
       ...inferred.keys(),
@@ -152,6 +164,15 @@ export class DtoReader implements ShapeContext {
     const { rules, skipsAbsent, skipsNull } = selected;
     const isInput = this.direction === 'input';
     const options = transformation?.declared?.options;
+    if (
+      isInput &&
+      transformation?.declared?.isOfUnknownMappedType &&
+      typeRules.length === 0 &&
+      options?.required === undefined
+    )
+      throw new DefinitionError(
+        'a mapped type that is not known has copied it, so it may be optional or not; give it a class-validator decorator, or keep class names in the build',
+      );
     const reflected: unknown =
       Reflect.getMetadata('design:type', dto.prototype, property) ??
       transformation?.declared?.reflected ??
@@ -178,6 +199,7 @@ export class DtoReader implements ShapeContext {
       this,
       REMEDY,
     );
+    const transforms = transformation?.transforms.length ? transformation.transforms : undefined;
     const [first, second] = initials;
     const fallback = isInput && !isPartial ? wireFormOf(options?.default, shape) : undefined;
     // An initializer such as `new Date()` is no default that a schema could state.
@@ -190,8 +212,14 @@ export class DtoReader implements ShapeContext {
     const isDeclaredOptional = options?.required === false || fallback !== undefined;
     const isSaidOptional =
       rules.length > 0 ? !hint || hint.isOptional : (hint?.isOptional ?? swagger?.options.required === false);
+    // Whether a serializer adds a field of a group is not known.
+    const isOfGroup =
+      !isInput &&
+      !!this.policy.groups &&
+      !!readTransformation(dto, 'output').properties.get(property)?.isHidden;
     const isOptional =
       skipsAbsent ||
+      isOfGroup ||
       rules.some(isCondition) ||
       first !== undefined ||
       (isSaidOptional && !rules.some(refusesAbsence));
@@ -207,7 +235,11 @@ export class DtoReader implements ShapeContext {
       skipsRulesWhenAbsent: isDeclaredOptional || skipsAbsent,
       skipsRulesWhenNull: options?.nullable || skipsNull,
       outputTransforms: transformation?.outputTransforms,
-      transforms: transformation?.transforms.length ? transformation.transforms : undefined,
+      transforms,
+      asText:
+        transforms && isInput && !this.policy.isRoute
+          ? textFormFor(transforms, property, shape.kind)
+          : undefined,
       isTyped: !!transformation?.type,
       isExposed: transformation?.isExposed && transformation.transforms.length > 0,
     };

@@ -20,4 +20,6 @@ export interface InputPolicy {
   readonly isRoute?: boolean;
   /** Default: whether the DTO is a `PartialType`. */
   readonly isUpdate?: boolean;
+  /** For a result: those of the method's `@SerializeOptions`. */
+  readonly groups?: readonly string[];
 }

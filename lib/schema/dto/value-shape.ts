@@ -1,10 +1,10 @@
 import type { Type } from '@nestjs/common';
 import type { JsonSchema } from '../../protocol/wire-types.js';
-import { DefinitionError } from '../../utils/definition-errors.js';
+import { checkOptionNames, DefinitionError } from '../../utils/definition-errors.js';
 import type { Direction } from '../class-metadata/transformer-metadata.js';
 import { isCondition, type Rule } from '../class-metadata/validator-metadata.js';
 import { compileEnumRenaming } from '../shape/enum-names.js';
-import { enumShape, type ScalarKind, type Shape } from '../shape/shape.js';
+import { enumShape, SCALARS, type Shape } from '../shape/shape.js';
 import type { McpValueOptions } from '../value-options.js';
 import type { InputPolicy } from './input-policy.js';
 import {
@@ -14,6 +14,7 @@ import {
   refusesAbsence,
   shapeFromRules,
 } from './rule-meanings.js';
+import type { SwaggerOptions } from './swagger-metadata.js';
 
 /** All that is known of one argument or field, from the most to the least trusted. */
 export interface Evidence {
@@ -24,7 +25,7 @@ export interface Evidence {
   readonly skipsNull?: boolean;
   /** What `@Type` names. It says nothing of whether there is an array around it. */
   readonly typed?: Shape;
-  readonly swagger?: McpValueOptions;
+  readonly swagger?: SwaggerOptions;
   /** What the compiler plugin read from the signature. */
   readonly inferred?: Shape;
   readonly reflected?: unknown;
@@ -38,13 +39,6 @@ export interface ShapeContext {
   classShape(dto: Type): Shape;
 }
 
-const SCALARS = new Map<unknown, ScalarKind>([
-  [String, 'string'],
-  [Number, 'number'],
-  [Boolean, 'boolean'],
-  [Date, 'date'],
-  ...(['string', 'number', 'integer', 'boolean'] as const).map((kind) => [kind, kind] as const),
-]);
 const UNINFORMATIVE: readonly unknown[] = [
   Object,
   Array,
@@ -66,6 +60,10 @@ const CONSTRAINTS = [
   'minItems',
   'maxItems',
 ] as const;
+const OPTION_NAMES = [
+  ...'title description type enum enumTitles required default nullable header examples'.split(' '),
+  ...CONSTRAINTS,
+];
 const FREE_FORM: Shape = { kind: 'record', values: { kind: 'any' } };
 
 export function shapeOfReference(reference: unknown, context: ShapeContext): Shape {
@@ -96,6 +94,7 @@ export function unlessUnknown<Found>({ policy }: ShapeContext, read: () => Found
 /** The one shape that the evidence supports. `remedy` is where the author can give the type. */
 export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: string): Shape {
   const { enforced: rules = evidence.rules ?? [], swagger, inferred } = evidence;
+  checkOptionNames(evidence.options ?? {}, OPTION_NAMES);
   const options = { description: evidence.description, ...swagger, ...evidence.options };
   const structure = structureOf(evidence, context, remedy);
   const admitsNull = evidence.skipsNull || rules.some(isCondition) || !rules.some(refusesAbsence);
@@ -122,9 +121,18 @@ export function shapeOfValue(evidence: Evidence, context: ShapeContext, remedy: 
     chosen.constraints = { enum: chosen.listed };
   return {
     ...shape,
-    keywords: { ...keywords, ...stated },
+    keywords: {
+      ...(context.direction === 'input' && publishedOf(swagger?.keywords, shape)),
+      ...keywords,
+      ...stated,
+    },
     ...(Object.keys(constraints).length > 0 && { constraints }),
   };
+}
+
+function publishedOf({ format, multipleOf }: JsonSchema = {}, { kind }: Shape): JsonSchema {
+  if (kind === 'string') return format ? { format } : {};
+  return multipleOf && (kind === 'number' || kind === 'integer') ? { multipleOf } : {};
 }
 
 function constraintsOf(options: McpValueOptions): JsonSchema {
@@ -143,6 +151,7 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
   const { options = {}, rules = [], typed, swagger = {}, inferred, reflected } = evidence;
   const declared = options.type === undefined ? undefined : shapeOfReference(options.type, context);
   if (declared && !options.enum) return declared;
+  if (swagger.shape && !declared && !typed && !inferred && !isClass(reflected)) return swagger.shape;
   const isList = declared ? declared.kind === 'array' : isListed(evidence, remedy);
   const isMap = !isList && (reflected === Map || (inferred?.kind === 'record' && !!typed));
   const ownRules = isList || isMap ? rules.filter(({ each }) => each) : rules;
@@ -181,6 +190,16 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
     );
   }
   if (element.kind === 'enum' && options.enumTitles) element = { ...element, titles: options.enumTitles };
+  // `@Type` and a validator name only what is innermost.
+  for (
+    let outer =
+      element.kind === 'array' || !isList
+        ? undefined
+        : (guess ?? (Array.isArray(swagger.type) ? fromSwagger() : undefined));
+    outer?.kind === 'array';
+    outer = outer.items
+  )
+    element = { kind: 'array', items: element };
   if (isList)
     return {
       kind: 'array',
@@ -189,6 +208,9 @@ function structureOf(evidence: Evidence, context: ShapeContext, remedy: string):
     };
   return isMap ? { kind: 'record', values: element, asMap: reflected === Map } : element;
 }
+
+const isClass = (type: unknown): boolean =>
+  typeof type === 'function' && !UNINFORMATIVE.includes(type) && !SCALARS.has(type);
 
 function narrows(guess: Shape, known: Shape): boolean {
   if (guess.kind === 'object') return known.kind === 'object' && guess.model.dto === known.model.dto;

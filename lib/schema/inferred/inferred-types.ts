@@ -98,7 +98,8 @@ export class InferredTypes {
 
   /** What an instance becomes in JSON. Validators play no part: they could make a correct result fail. */
   private serializedFields({ members }: ObjectSpec, dto: Type): Field[] {
-    const { exposesOnly, properties } = readTransformation(dto, 'output');
+    const { exposesOnly, properties } = readTransformation(dto, 'output', this.reader.policy.groups);
+    const withoutGroups = readTransformation(dto, 'output').properties;
     return members.flatMap((member) => {
       const property = properties.get(member.name);
       if ((property?.isHidden ?? exposesOnly) || (member.isAccessor && !property?.isExposed)) return [];
@@ -107,7 +108,11 @@ export class InferredTypes {
       const field = this.fieldOf(
         isReshaped
           ? { ...member, description, type: { kind: 'any' }, isOptional: true }
-          : { ...member, description },
+          : {
+              ...member,
+              description,
+              isOptional: member.isOptional ?? withoutGroups.get(member.name)?.isHidden,
+            },
         'output',
       );
       return [

@@ -34,7 +34,7 @@ export class Coercer {
   ) {}
 
   coerce(node: SchemaNode, given: unknown): unknown {
-    let value = given;
+    let value = node.namesByValue ? nameOf(node, given) : given;
     let type = typeOf(value);
     if (!(node.types & type)) {
       value = type === TYPE.string && this.mode.parsesStrings ? this.parse(given as string, node) : undefined;
@@ -150,6 +150,15 @@ export class Coercer {
       this.issues.add('constraint', () => describeForms(typed, value as JsonObject));
     return value;
   }
+}
+
+/** A numeric enum is listed by name, and a model sends back the number that it saw in a result. */
+function nameOf({ namesByValue, types, choices }: SchemaNode, value: unknown): unknown {
+  const isNumeral =
+    typeof value === 'number'
+      ? !(types & TYPE.integer)
+      : typeof value === 'string' && choices?.has(value) === false;
+  return (isNumeral ? namesByValue!.get(String(value)) : undefined) ?? value;
 }
 
 function listChoices(choices: unknown[]): string {

@@ -39,6 +39,9 @@ export function describeTypes(types: number): string {
 /** Marks the schema of a field of an update. A symbol, so that it is not published. */
 export const IN_UPDATE: unique symbol = Symbol('in an update');
 
+/** On the schema of a numeric enum: its names by their numbers, which is how results carry them. */
+export const NAMES_BY_VALUE: unique symbol = Symbol('names by value');
+
 /** The structure that a JSON Schema describes, with `$ref` and `allOf` resolved. Constraints are left out. */
 export class SchemaNode {
   types: number = ANY_TYPE;
@@ -52,6 +55,7 @@ export class SchemaNode {
   items: SchemaNode | undefined = undefined;
   branches: readonly SchemaNode[] | undefined = undefined;
   isInUpdate = false;
+  namesByValue: ReadonlyMap<string, unknown> | undefined = undefined;
   /** Made when the first object arrives. */
   isSettled: ((object: JsonObject) => boolean) | undefined = undefined;
 }
@@ -94,6 +98,7 @@ export function readSchema(root: JsonSchema, closeObjects = false): SchemaNode {
     const branches = parts.map(branchesOf).find((list) => list.length > 0);
     if (branches && !node.properties && !node.items) {
       node.branches = branches.map((branch) => nodeOf(branch));
+      node.namesByValue ??= node.branches.find((branch) => branch.namesByValue)?.namesByValue;
       node.types &= node.branches.reduce((types, branch) => types | branch.types, 0);
     }
     return node;
@@ -104,8 +109,9 @@ export function readSchema(root: JsonSchema, closeObjects = false): SchemaNode {
     node.patterns = parts
       .flatMap((part) => entriesAt(part, 'patternProperties'))
       .map(([pattern, schema]) => [compilePattern(pattern), nodeOf(schema)]);
+    // Only the validator knows which keys of an input have been evaluated.
     const additional = parts
-      .map((part) => part.additionalProperties ?? part.unevaluatedProperties)
+      .map((part) => part.additionalProperties ?? (closeObjects ? part.unevaluatedProperties : undefined))
       .find((schema) => schema !== undefined);
     if (parts.some((part) => part.properties !== undefined)) {
       node.properties = new Map(groupProperties(parts).map(([name, schemas]) => [name, nodeOf(...schemas)]));
@@ -143,6 +149,7 @@ export function readSchema(root: JsonSchema, closeObjects = false): SchemaNode {
 
 function readScalar(node: SchemaNode, part: JsonObject): void {
   node.isInUpdate ||= IN_UPDATE in part;
+  if (NAMES_BY_VALUE in part) node.namesByValue = part[NAMES_BY_VALUE] as SchemaNode['namesByValue'];
   if (part.type !== undefined) {
     const names = [part.type, part.nullable === true ? 'null' : []].flat() as string[];
     node.types &= names.reduce((types, name) => types | (TYPE_BITS[name] ?? 0), 0);

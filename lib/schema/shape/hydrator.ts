@@ -123,7 +123,7 @@ function compileObject(model: ObjectModel): Hydrator {
       ) {
         return `${clear}if ((value = ${read}) !== undefined) target[${property}] = value;`;
       }
-      return `${clear}${bind(fieldWriter(model, field, hydrate))}(target, ${read}, source, issues);`;
+      return `${clear}${bind(fieldWriter(field, hydrate))}(target, ${read}, source, issues);`;
     }),
     'return target;',
   ]);
@@ -132,7 +132,6 @@ function compileObject(model: ObjectModel): Hydrator {
 }
 
 function fieldWriter(
-  model: ObjectModel,
   field: Field,
   hydrate: Hydrator,
 ): (target: JsonObject, given: unknown, source: JsonObject, issues: ValidationIssues) => void {
@@ -142,7 +141,7 @@ function fieldWriter(
     if (value === undefined && !field.isExposed) return;
     const mark = issues.list.length;
     const built = field.transforms
-      ? transformField(model, field, hydrate, value, source, issues)
+      ? transformField(field, hydrate, value, source, issues)
       : hydrate(value, issues);
     if (issues.list.length > mark) issues.nest(mark, field.name);
     if (built !== undefined || value !== undefined) setOwn(target, field.property!, built);
@@ -151,7 +150,6 @@ function fieldWriter(
 
 /** Without `@Type`, class-transformer hands `@Transform` the plain value, and authors rely on that. */
 function transformField(
-  model: ObjectModel,
   field: Field,
   hydrate: Hydrator,
   value: unknown,
@@ -161,6 +159,6 @@ function transformField(
   const { shape } = field;
   const buildsFirst =
     field.isTyped || shape.kind === 'enum' || (shape.kind === 'array' && shape.items.kind === 'enum');
-  if (buildsFirst) return runTransforms(model, field, hydrate(value, issues), source, issues);
-  return hydrate(runTransforms(model, field, value, source, issues), issues);
+  if (buildsFirst) return runTransforms(field, hydrate(value, issues), source, issues);
+  return hydrate(runTransforms(field, value, source, issues), issues);
 }

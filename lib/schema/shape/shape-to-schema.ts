@@ -1,6 +1,6 @@
 import type { JsonSchema } from '../../protocol/wire-types.js';
-import { IN_UPDATE } from '../json/schema-node.js';
-import { childrenOf, type ObjectModel, type Shape, someShape } from './shape.js';
+import { IN_UPDATE, NAMES_BY_VALUE } from '../json/schema-node.js';
+import { childrenOf, listsByName, type ObjectModel, type Shape, someShape } from './shape.js';
 
 const ANNOTATIONS: readonly string[] = ['title', 'description', 'default', 'examples', 'deprecated'];
 
@@ -13,7 +13,8 @@ export function shapeToSchema(root: Shape): JsonSchema {
     const schema = { ...structureOf(shape), ...shape.keywords, ...shape.constraints };
     if (!shape.nullable || shape.kind === 'any') return schema;
     const entries = Object.entries(schema);
-    const inner = Object.fromEntries(entries.filter(([keyword]) => !ANNOTATIONS.includes(keyword)));
+    const inner: JsonSchema = { ...schema };
+    for (const keyword of ANNOTATIONS) delete inner[keyword];
     const outer = Object.fromEntries(entries.filter(([keyword]) => ANNOTATIONS.includes(keyword)));
     return {
       anyOf: [...(shape.kind === 'union' ? (inner.anyOf as JsonSchema[]) : [inner]), { type: 'null' }],
@@ -28,7 +29,14 @@ export function shapeToSchema(root: Shape): JsonSchema {
       case 'date':
         return { type: 'string', format: 'date-time' };
       case 'enum':
-        return describeEnum(shape.listed, shape.titles);
+        return {
+          ...describeEnum(shape.listed, shape.titles),
+          ...(listsByName(shape) && {
+            [NAMES_BY_VALUE]: new Map(
+              shape.values.map((value, index) => [String(value), shape.listed[index]]),
+            ),
+          }),
+        };
       case 'array':
         return { type: 'array', items: describe(shape.items) };
       case 'tuple':
@@ -89,7 +97,7 @@ function isRecursive(shape: Shape & { kind: 'object' }): boolean {
   return childrenOf(shape).some((child) => someShape(child, isSame));
 }
 
-function anyOf(schemas: JsonSchema[]): JsonSchema {
+export function anyOf(schemas: JsonSchema[]): JsonSchema {
   const distinct = [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()];
   return distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {});
 }

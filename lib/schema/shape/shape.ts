@@ -56,6 +56,8 @@ export interface Field {
   /** In an update, where an initializer would overwrite what is stored. */
   readonly dropsInitializer?: boolean;
   readonly transforms?: readonly TransformFn[];
+  /** Set if they are written for query strings, and so get the value as text. */
+  readonly asText?: (value: unknown) => string;
   /** Those marked `toPlainOnly`. */
   readonly outputTransforms?: readonly TransformFn[];
   /** `@Type` builds the value before `@Transform` sees it. */
@@ -112,3 +114,12 @@ export function enumShape(source: object): Shape {
     listed: entries.map(([name, value]) => (typeof value === 'number' ? name : value)),
   };
 }
+
+/** By the constructor or the name that stands for each. */
+export const SCALARS: ReadonlyMap<unknown, ScalarKind> = new Map<unknown, ScalarKind>([
+  [String, 'string'],
+  [Number, 'number'],
+  [Boolean, 'boolean'],
+  [Date, 'date'],
+  ...(['string', 'number', 'integer', 'boolean'] as const).map((kind) => [kind, kind] as const),
+]);

@@ -1,12 +1,25 @@
 import { HttpException } from '@nestjs/common';
 import { TransformationType } from 'class-transformer';
 import { McpException, ToolCallException } from '../../protocol/exceptions.js';
+import { DefinitionError } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
+import { isThenable } from '../../utils/maybe-promise.js';
 import type { Direction, TransformFn } from '../class-metadata/transformer-metadata.js';
 import type { ValidationIssues } from '../validation-issues.js';
-import type { Field, ObjectModel } from './shape.js';
+import type { Field, Shape } from './shape.js';
 
 const NO_OPTIONS = Object.freeze({});
+const BOOLEAN_TEXTS = [
+  ['true', 'false'],
+  ['1', '0'],
+  ['yes', 'no'],
+  ['Y', 'N'],
+  ['on', 'off'],
+].map(
+  ([yes, no]) =>
+    (value: unknown): string =>
+      value ? yes! : no!,
+);
 
 /** Calls `@Transform` functions in turn, with what class-transformer would give them. */
 export function applyTransforms(
@@ -22,92 +35,57 @@ export function applyTransforms(
   return value;
 }
 
-/** A `@Transform` that cannot read what the schema tells clients to send. */
-class TransformMisfitError extends Error {
-  constructor(model: ObjectModel, field: Field, cause?: unknown) {
-    super(
-      `The @Transform of ${model.name}.${field.property} cannot read a JSON ${field.shape.kind}. ` +
-        'It seems written for query strings: return a value that is not a string as it is, ' +
-        'or publish the field with @McpProperty({ type: String }).',
-      { cause },
-    );
+/**
+ * Shows a field's transforms samples, once. If they read only text, as `value === 'true'` does, it gives what writes
+ * a value as that text.
+ */
+export function textFormFor(
+  transforms: readonly TransformFn[],
+  key: string,
+  kind: Shape['kind'],
+): Field['asText'] {
+  const read = (sample: unknown): unknown => {
+    try {
+      const result = applyTransforms(transforms, 'input', sample, key, { [key]: sample });
+      return isThenable(result) ? void result.then(undefined, () => {}) : result;
+    } catch {
+      return undefined;
+    }
+  };
+  if (kind === 'boolean') {
+    const keeps = (write: (value: unknown) => unknown): boolean =>
+      [true, false].every((value) => read(write(value)) === value);
+    return keeps((value) => value) ? undefined : BOOLEAN_TEXTS.find(keeps);
   }
+  if (kind === 'number' || kind === 'integer')
+    return read(1) === undefined && typeof read('1') === 'number' ? String : undefined;
+  if (kind !== 'array' || read([]) !== undefined || !['a,b', '[]'].some((text) => Array.isArray(read(text))))
+    return undefined;
+  throw new DefinitionError(
+    'its @Transform reads only a query string, and cannot read a JSON array; return a value that is not a string as it is, or publish the field with @McpProperty({ type: String })',
+  );
 }
 
-/** Runs a field's `@Transform` functions as `plainToInstance` does, and notices those written for query strings. */
+/** Runs a field's `@Transform` functions as `plainToInstance` does, once. */
 export function runTransforms(
-  model: ObjectModel,
-  field: Field,
+  { transforms = [], asText, name, property }: Field,
   given: unknown,
   source: JsonObject,
   issues: ValidationIssues,
 ): unknown {
-  if (typeof given === 'boolean') return transformBoolean(model, field, given, source);
   try {
-    return apply(field, given, source);
+    const text = given == null ? undefined : asText?.(given);
+    return applyTransforms(
+      transforms,
+      'input',
+      text ?? given,
+      property!,
+      text === undefined ? source : { ...source, [name]: text },
+    );
   } catch (error) {
-    if (isDeliberate(error)) throw error;
-    if (typeof given === 'number') return retryAsText(model, field, given, source, error);
-    if (Array.isArray(given) && error instanceof TypeError)
-      throw new TransformMisfitError(model, field, error);
+    if (error instanceof HttpException || error instanceof ToolCallException || error instanceof McpException)
+      throw error;
     issues.add('constraint', () => 'has a value that cannot be read');
     return given;
   }
-}
-
-function apply({ transforms = [], property }: Field, given: unknown, source: JsonObject): unknown {
-  return applyTransforms(transforms, 'input', given, property!, source);
-}
-
-function isDeliberate(error: unknown): boolean {
-  return (
-    error instanceof HttpException || error instanceof ToolCallException || error instanceof McpException
-  );
-}
-
-function attempt(field: Field, value: unknown, source: JsonObject): unknown {
-  try {
-    return apply(field, value, { ...source, [field.name]: value });
-  } catch (error) {
-    if (isDeliberate(error)) throw error;
-    return undefined;
-  }
-}
-
-function retryAsText(
-  model: ObjectModel,
-  field: Field,
-  given: number,
-  source: JsonObject,
-  cause: unknown,
-): unknown {
-  const result = attempt(field, String(given), source);
-  if (result === undefined) throw new TransformMisfitError(model, field, cause);
-  return result;
-}
-
-/** `value === 'true'` turns `true` into `false`. Such a transform gives itself away by treating both booleans alike. */
-function transformBoolean(model: ObjectModel, field: Field, given: boolean, source: JsonObject): unknown {
-  const result = attempt(field, given, source);
-  const isLost = result === !given || result == null;
-  if (!isLost || attempt(field, !given, source) !== result) return result;
-  if ([String(given), String(Number(given))].some((text) => attempt(field, text, source) === given))
-    return given;
-  if (readsOtherFields(field, given, source)) return result;
-  throw new TransformMisfitError(model, field);
-}
-
-/** Then another field may be why the value makes no difference. */
-function readsOtherFields(field: Field, value: boolean, source: JsonObject): boolean {
-  const read = new Set<string | symbol>();
-  try {
-    apply(
-      field,
-      value,
-      new Proxy(source, { get: (target, key) => (read.add(key), Reflect.get(target, key) as unknown) }),
-    );
-  } catch {
-    return false;
-  }
-  return [...read].some((key) => key !== field.name);
 }

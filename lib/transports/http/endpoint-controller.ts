@@ -21,13 +21,29 @@ export function createEndpointController(
   }
 
   Reflect.defineMetadata('swagger/apiExcludeController', [true], McpController);
-  const handler = McpController.prototype.handle;
+
   const known = Reflect.getOwnMetadataKeys(McpController);
-  for (const decorate of decorators) (decorate as ClassDecorator)(McpController);
+  for (const decorate of decorators) applyTo(McpController, decorate);
+  const handler = McpController.prototype.handle;
   // Some guards look only at the handler. Enhancers are not copied, since they would run twice.
   for (const key of Reflect.getOwnMetadataKeys(McpController)) {
     if (!known.includes(key) && !/^__\w+__$/.test(String(key)))
       Reflect.defineMetadata(key, Reflect.getOwnMetadata(key, McpController), handler);
   }
   return McpController;
+}
+
+/** A decorator does not say what it is for. One for methods fails on a class, which has no descriptor. */
+function applyTo(controller: Type, decorate: ClassDecorator | MethodDecorator): void {
+  try {
+    (decorate as ClassDecorator)(controller);
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    const descriptor = Object.getOwnPropertyDescriptor(controller.prototype, 'handle')!;
+    Object.defineProperty(
+      controller.prototype,
+      'handle',
+      (decorate as MethodDecorator)(controller.prototype, 'handle', descriptor) ?? descriptor,
+    );
+  }
 }

@@ -38,6 +38,16 @@ export type GatedRequest = McpRequest & {
 };
 
 const JSON_ONLY = { json: true, stream: false };
+const SINGLE_VALUED = ['mcp-protocol-version', 'mcp-session-id', 'mcp-method', 'mcp-name'];
+
+/** A client or a proxy may send a header twice, which Node joins with a comma. */
+function joinRepeatedHeaders({ headers }: IncomingMessage): void {
+  for (const name of SINGLE_VALUED) {
+    const value = headers[name] as string | undefined;
+    const copies = value?.includes(', ') ? new Set(value.split(', ')) : undefined;
+    if (copies?.size === 1) headers[name] = [...copies][0];
+  }
+}
 
 /** What comes before the app's middleware, guards and body parser: origin, token and body, in that order. */
 export class Gate {
@@ -58,6 +68,7 @@ export class Gate {
   ): Promise<AcceptedRequest | undefined> {
     try {
       checkOrigin(raw, response, this.settings);
+      joinRepeatedHeaders(raw);
       if (raw.method === 'OPTIONS') return void answerPreflight(raw, response);
       const turn = turnOf(raw, response);
       if (turn) await turn;
@@ -77,7 +88,7 @@ export class Gate {
       }
       checkBodyHeaders(raw);
       const source = raw.readableEnded
-        ? this.textOfParsed(request.body)
+        ? this.textOfParsed(request.body ?? (raw as GatedRequest).body)
         : decodeText((request.rawBody = await readBytes(raw, this.settings.maxBodyBytes, memory)));
       memory.holdBody(source.length, checkValueCount(source, this.settings.maxBodyValues));
       return (request[ACCEPTED_REQUEST] = {

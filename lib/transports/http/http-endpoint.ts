@@ -186,6 +186,8 @@ export class HttpEndpoint implements EndpointMiddleware {
     const accepts = acceptanceOf(headers.accept);
     const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes, memory, () => {
       this.platform!.takeOver(args[1]);
+      for (const { name, value } of this.guards?.headers ?? [])
+        response.setHeader(name, typeof value === 'function' ? value() : value);
       if (auth) response.removeHeader('WWW-Authenticate');
       if (headers.origin !== undefined) exposeHeaders(response);
     });
