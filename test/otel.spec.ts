@@ -90,7 +90,7 @@ it('records nothing that a user sent or got, unless asked to', async () => {
     return text.match(/private/g)?.length ?? 0;
   };
   expect(await recorded()).toBe(0);
-  expect(await recorded(McpOtelModule.forRoot({ recordArguments: true, recordResults: true }))).toBe(4);
+  expect(await recorded(McpOtelModule.forRoot({ recordArguments: true, recordResults: true }))).toBe(3);
 });
 
 it('times each request, with its kind of failure and no name that a client made up', async () => {
@@ -109,9 +109,13 @@ it('times each request, with its kind of failure and no name that a client made 
   ).toEqual([
     ['tools/call', 'echo', undefined, 2],
     ['tools/call', 'fail', 'tool_error', 1],
-    ['tools/call', undefined, '-32602', 1],
-    ['_OTHER', undefined, '-32601', 1],
+    ['tools/call', undefined, undefined, 1],
+    ['_OTHER', undefined, undefined, 1],
   ]);
+  expect(span('_OTHER')).toMatchObject({
+    status: { code: SpanStatusCode.UNSET },
+    attributes: { 'rpc.response.status_code': '-32601', 'client.address': '127.0.0.1' },
+  });
   expect(span('tools/call fail').status.code).toBe(SpanStatusCode.ERROR);
 });
 
@@ -152,4 +156,14 @@ it('reports the memory budget, tasks, and what each cap has refused', async () =
   expect(refusals.map(({ attributes, value }) => [attributes['mcp.cap.name'], value])).toEqual([
     ['maxTasks', 1],
   ]);
+});
+
+it("times a session when it ends, and gives a task a span in its caller's trace", async () => {
+  const { url } = await startApp({ imports: [McpOtelModule], providers: [TaskTools] });
+  await (await session(url)).end();
+  expect((await collect())['mcp.server.session.duration'][0].value.count).toBe(1);
+  await taskClient(url).finish('largeTask', { length: 1 });
+  expect(span('execute_tool largeTask').parentSpanContext!.spanId).toBe(
+    span('tools/call largeTask').spanContext().spanId,
+  );
 });
