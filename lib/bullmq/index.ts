@@ -1,1 +1,3 @@
+import './check-peers.js';
+
 export { BullMqTaskRunner, type BullMqTaskRunnerOptions } from './bullmq.runner.js';

@@ -1,1 +1,3 @@
+import './check-peers.js';
+
 export { JwtVerifier, type JwtVerifierOptions } from './jwt.verifier.js';

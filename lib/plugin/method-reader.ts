@@ -1,15 +1,8 @@
 import ts from 'typescript';
-import type { MethodSpec, ParameterSpec, EmittedShape } from '../schema/inferred/signature.js';
+import type { EmittedShape, MethodSpec, ParameterSpec } from '../schema/inferred/signature.js';
 import type { ClassAddress } from './class-locator.js';
 import { problemAt } from './diagnostics.js';
-import {
-  type AppliedDecorator,
-  decoratorsOf,
-  describeSymbol,
-  isOwn,
-  mayHaveOption,
-  UnfitType,
-} from './symbols.js';
+import { decoratorsOf, describeSymbol, isOwn, mayHaveOption, resolveSymbol, UnfitType } from './symbols.js';
 import { admitsAbsence, TypeReader } from './type-reader.js';
 
 export interface ReadMethod {
@@ -25,14 +18,20 @@ const FRAMEWORK_TYPES =
   /^(McpLog|Progress|Cancellation|McpConnection|Roots|Sampling|Elicitation|McpInteractions)$/;
 
 /** Also an app's own decorator that applies one of ours. */
-function isDefinition({ name, symbol }: AppliedDecorator): boolean {
-  if (isOwn(symbol)) return DEFINITIONS.test(name);
+function isDefinition(
+  program: ts.Program,
+  symbol: ts.Symbol | undefined,
+  seen = new Set<unknown>(),
+): boolean {
+  if (isOwn(program, symbol)) return DEFINITIONS.test(symbol!.name);
   const declaration = symbol?.valueDeclaration;
-  return (
-    !!declaration &&
-    !declaration.getSourceFile().isDeclarationFile &&
-    /\b(Tool|Prompt|Resource|ResourceTemplate)\(/.test(declaration.getText())
-  );
+  if (!declaration || declaration.getSourceFile().isDeclarationFile || seen.has(symbol)) return false;
+  seen.add(symbol);
+  const applies = (node: ts.Node): boolean | undefined =>
+    (ts.isCallExpression(node) &&
+      isDefinition(program, resolveSymbol(program.getTypeChecker(), node.expression), seen)) ||
+    ts.forEachChild(node, applies);
+  return !!applies(declaration);
 }
 
 export function decoratedMethods(file: ts.SourceFile): ts.MethodDeclaration[] {
@@ -57,7 +56,7 @@ export function readMethods(
 
   function readMethod(node: ts.MethodDeclaration): ReadMethod[] {
     const decorators = decoratorsOf(checker, node);
-    const definitions = decorators.filter(isDefinition);
+    const definitions = decorators.filter(({ symbol }) => isDefinition(program, symbol));
     if (definitions.length === 0) return [];
     const gives = (option: string): boolean =>
       definitions.every((definition) => mayHaveOption(checker, definition, option));
@@ -66,11 +65,8 @@ export function readMethods(
     const parameters = node.parameters
       .filter(({ name }) => name.getText() !== 'this')
       .map((parameter) => readParameter(parameter, types, hasSchema));
-    const isTool = definitions.some(({ name, symbol }) => name === 'Tool' || !isOwn(symbol));
-    const returns =
-      node.type && isTool && !gives('outputSchema')
-        ? readResult(checker.getTypeFromTypeNode(node.type), types)
-        : undefined;
+    const isTool = definitions.some(({ name, symbol }) => name === 'Tool' || !isOwn(program, symbol));
+    const returns = node.type && isTool && !gives('outputSchema') ? readResult(node.type, types) : undefined;
     const spec = {
       description: describeSymbol(checker, checker.getSymbolAtLocation(node.name)),
       parameters,
@@ -89,7 +85,8 @@ export function readMethods(
     const isDestructured = !ts.isIdentifier(node.name);
     const name = isDestructured ? '' : node.name.getText();
     const { symbol } = checker.getNonNullableType(type);
-    if (isOwn(symbol) && FRAMEWORK_TYPES.test(symbol.name)) return { name, frameworkType: symbol.name };
+    if (isOwn(program, symbol) && FRAMEWORK_TYPES.test(symbol.name))
+      return { name, frameworkType: symbol.name };
     const decorators = decoratorsOf(checker, node);
     const spec: ParameterSpec = {
       name,
@@ -108,7 +105,7 @@ export function readMethods(
         throw new UnfitType('a rest or array-destructured parameter has no name on the wire');
       if (type.flags & ts.TypeFlags.Any)
         throw new UnfitType('its type is any; declare one, or unknown for any JSON');
-      spec.type = types.read(type, 'input');
+      spec.type = types.read(type, 'input', node.type);
       if (ts.isObjectBindingPattern(node.name)) spec.initial = defaultsOf(node.name);
     } catch (error) {
       if (!(error instanceof UnfitType)) throw error;
@@ -143,7 +140,8 @@ export function readMethods(
     return type.flags & ts.TypeFlags.BooleanLiteral ? checker.typeToString(type) === 'true' : undefined;
   }
 
-  function readResult(declared: ts.Type, types: TypeReader): EmittedShape | undefined {
+  function readResult(written: ts.TypeNode, types: TypeReader): EmittedShape | undefined {
+    const declared = checker.getTypeFromTypeNode(written);
     let type = checker.getAwaitedType(declared) ?? declared;
     if (type.symbol?.name === 'Observable')
       type = checker.getTypeArguments(type as ts.TypeReference)[0] ?? type;
@@ -154,7 +152,7 @@ export function readMethods(
     )
       return undefined;
     try {
-      const spec = types.read(type, 'output');
+      const spec = types.read(type, 'output', written);
       return spec.kind === 'object' || spec.kind === 'record' ? spec : undefined;
     } catch (error) {
       if (error instanceof UnfitType) return undefined;

@@ -1,17 +1,41 @@
 import ts from 'typescript';
 
-/** Files of this package, as source or as declarations. */
-const OWN_FILE =
-  /\/(?:lib|dist\/(?:esm|cjs))\/(decorators\/\w+\.decorators|context\/[\w/-]+|results\/content)(?:\.d)?\.ts$/;
+const exportsByProgram = new WeakMap<ts.Program, Map<string, Set<ts.Symbol>>>();
 
 export function resolveSymbol(checker: ts.TypeChecker, node: ts.Node): ts.Symbol | undefined {
   const symbol = checker.getSymbolAtLocation(node);
   return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 }
 
-export function isOwn(symbol: ts.Symbol | undefined): boolean {
-  return OWN_FILE.test(symbol?.declarations?.[0]?.getSourceFile().fileName ?? '');
+/** Whether the symbol is one that the program gets from this package. */
+export function isExportOf(packageName: string, program: ts.Program, symbol: ts.Symbol | undefined): boolean {
+  const known = exportsByProgram.get(program) ?? new Map<string, Set<ts.Symbol>>();
+  if (!known.has(packageName)) {
+    const checker = program.getTypeChecker();
+    const specifiers = program
+      .getSourceFiles()
+      .flatMap(({ statements }) =>
+        statements.flatMap((node) => (node as ts.ImportDeclaration).moduleSpecifier ?? []),
+      );
+    const modules = specifiers
+      .filter((node) => (node as ts.StringLiteral).text === packageName)
+      .flatMap((node) => checker.getSymbolAtLocation(node) ?? []);
+    const exported = [...new Set(modules)].flatMap((module) => checker.getExportsOfModule(module));
+    exportsByProgram.set(
+      program,
+      known.set(
+        packageName,
+        new Set(
+          exported.map((each) => (each.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(each) : each)),
+        ),
+      ),
+    );
+  }
+  return known.get(packageName)!.has(symbol!);
 }
+
+export const isOwn = (program: ts.Program, symbol: ts.Symbol | undefined): boolean =>
+  isExportOf('nest-mcp-server', program, symbol);
 
 export interface AppliedDecorator {
   readonly name: string;

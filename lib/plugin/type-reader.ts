@@ -2,6 +2,7 @@ import ts from 'typescript';
 import type { Direction } from '../schema/class-metadata/transformer-metadata.js';
 import type { EmittedShape, ObjectSpec } from '../schema/inferred/signature.js';
 import { type ClassAddress, locateClass } from './class-locator.js';
+import { inSourceOrder } from './literal-order.js';
 import { decoratorsOf, describeSymbol, isOwn, UnfitType } from './symbols.js';
 
 const { TypeFlags, SymbolFlags, ElementFlags } = ts;
@@ -20,6 +21,8 @@ export class TypeReader {
   private readonly indexes = { input: new Map<ts.Type, number>(), output: new Map<ts.Type, number>() };
   private direction: Direction = 'input';
   private depth = 0;
+  /** Where the type that is being read was written. */
+  private written: ts.Node | undefined = undefined;
   /** The collections between here and the nearest object. */
   private enclosing: ts.Type[] = [];
 
@@ -31,7 +34,9 @@ export class TypeReader {
   }
 
   /** Leaves nothing of a type behind if it fails. */
-  read(type: ts.Type, direction: Direction): EmittedShape {
+  read(type: ts.Type, direction: Direction, written: ts.Node | undefined): EmittedShape {
+    const outer = this.written;
+    this.written = written;
     const [objects, classes] = [this.objects.length, this.classes.length];
     this.direction = direction;
     try {
@@ -42,13 +47,19 @@ export class TypeReader {
       for (const [known, index] of this.indexes[direction])
         if (index >= objects) this.indexes[direction].delete(known);
       throw error;
+    } finally {
+      this.written = outer;
     }
   }
 
   private readAny(type: ts.Type): EmittedShape {
     const members = (type.isUnion() ? type.types : [type]).filter(({ flags }) => !(flags & ABSENT));
     const present = members.filter(({ flags }) => !(flags & TypeFlags.Null));
-    const literals = present.filter((member) => member.isStringLiteral() || member.isNumberLiteral());
+    const literals = inSourceOrder(
+      this.checker,
+      present.filter((member) => member.isStringLiteral() || member.isNumberLiteral()),
+      this.written,
+    );
     const booleans = present.filter(({ flags }) => flags & TypeFlags.BooleanLiteral);
     const options = present
       .filter((member) => !literals.includes(member as never) && !booleans.includes(member))
@@ -145,7 +156,10 @@ export class TypeReader {
   private readObject(type: ts.Type): EmittedShape {
     const known = this.indexes[this.direction].get(type);
     if (known !== undefined) return { kind: 'object', index: known };
-    if (isOwn(type.symbol) || (this.direction === 'output' && type.getProperty('toJSON')))
+    if (
+      (isOwn(this.program, type.symbol) && type.symbol.flags & SymbolFlags.Class) ||
+      (this.direction === 'output' && type.getProperty('toJSON'))
+    )
       return this.refuse(type);
     const isClass = !!(type.symbol?.flags & SymbolFlags.Class);
     const address = isClass ? locateClass(this.program, type.symbol, this.from) : undefined;
@@ -200,7 +214,7 @@ export class TypeReader {
         }),
     };
     try {
-      member.type = this.read(type, direction);
+      member.type = this.read(type, direction, (declaration as ts.PropertyDeclaration | undefined)?.type);
     } catch (error) {
       if (!(error instanceof UnfitType)) throw error;
       // The decorators of a DTO's field may say what travels, or hide it. The boot checks that.

@@ -18,11 +18,16 @@ export function mcpVitePlugin(tsconfig = 'tsconfig.json'): {
     moduleResolution: ts.ModuleResolutionKind.Bundler,
     sourceMap: true,
     inlineSourceMap: false,
+    // Or the map would name its source as seen from the build's folder, and coverage would not find it.
+    outDir: undefined,
+    sourceRoot: undefined,
   };
   return {
     name: 'nest-mcp-server',
     enforce: 'pre',
-    transform(code, fileName) {
+    transform(code, id) {
+      // Coverage asks for a file that no test has loaded with a query.
+      const fileName = id.split('?')[0]!;
       if (
         !/\.m?ts$/.test(fileName) ||
         decoratedMethods(ts.createSourceFile(fileName, code, ts.ScriptTarget.Latest, true)).length === 0

@@ -1,1 +1,3 @@
+import './check-peers.js';
+
 export { RedisMcpStore, type RedisMcpStoreOptions } from './redis.store.js';

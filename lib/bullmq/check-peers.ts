@@ -1,0 +1,4 @@
+import { checkPeer } from '../utils/peers.js';
+
+checkPeer('bullmq', 'bullmq');
+checkPeer('bullmq', 'ioredis');
