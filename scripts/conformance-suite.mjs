@@ -22,7 +22,20 @@ function required(revision, expectedCount) {
   return scenarios;
 }
 
+/** The suite has no list of requirements for these two, so all that it says apply are run. */
+async function applying(revision, expectedCount) {
+  const { stdout } = await run(node24, [`${SUITE}/dist/index.js`, 'list', '--server']);
+  const scenarios = [...stdout.matchAll(/- (\S+) \[(.*)\]/g)].filter(([, , revisions]) =>
+    revisions.includes(revision),
+  );
+  if (scenarios.length !== expectedCount)
+    throw new Error(`${revision} has ${scenarios.length} scenarios, not ${expectedCount}`);
+  return scenarios.map(([, name]) => [revision, name]);
+}
+
 export const CORE_SCENARIOS = [
+  ...(await applying('2025-03-26', 1)),
+  ...(await applying('2025-06-18', 26)),
   ...required('2025-11-25', 30),
   ...required('2026-07-28', 37),
   ['2025-11-25', 'server-session-lifecycle'],

@@ -1,27 +1,21 @@
 // Installs the packed module into new apps outside the checkout, with none of the optional libraries.
-import { execSync } from 'node:child_process';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { checkBuilds } from './package/builds.mjs';
+import { checkPeers } from './package/peers.mjs';
+import { install, nest, run, writeFiles } from './package/projects.mjs';
 
 const root = mkdtempSync(join(tmpdir(), 'nest-mcp-package-'));
-const run = (command, cwd) => execSync(command, { cwd, stdio: 'inherit' });
+
 const firstExample = (page) => /^```ts\n(.*?)^```/ms.exec(readFileSync(page, 'utf8'))[1];
-const nest = (version, ...names) => names.map((name) => `@nestjs/${name}@${version}`).join(' ');
+
 const { peerDependenciesMeta } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 const APPS = [
   {
     type: 'commonjs',
-    install: `${nest('11.1.4', 'common', 'core', 'platform-express', 'testing')} @nestjs/cli@11 typescript@5 jest@30 ts-jest@29 @types/jest@30`,
+    packages: `${nest('11.1.4', 'common', 'core', 'platform-express', 'testing')} @nestjs/cli@11 typescript@5 jest@30 ts-jest@29 @types/jest@30`,
     runner: 'jest',
     types: 'jest',
     files: {
@@ -33,8 +27,8 @@ const APPS = [
   },
   {
     type: 'module',
-    install: `${nest('12', 'common', 'core', 'platform-express', 'testing', 'cli')} typescript@6.0 vitest@4`,
-    runner: 'vitest run --dir src',
+    packages: `${nest('12', 'common', 'core', 'platform-express', 'testing', 'cli')} typescript@6.0 vitest@4 @vitest/coverage-v8@4`,
+    runner: 'vitest run --dir src --coverage --coverage.include=src/*.ts --coverage.reporter=json',
     types: 'vitest/globals',
     files: {
       'vitest.config.ts': `import { mcpVitePlugin } from 'nest-mcp-server/plugin';\nexport default { plugins: [mcpVitePlugin()], test: { globals: true } };`,
@@ -97,7 +91,7 @@ it('serves both examples', async () => {
 });`,
 };
 
-function check({ type, install, runner, types, files }, tarball) {
+function check({ type, packages, runner, types, files }, tarball) {
   const folder = join(root, type);
   const decorators = { experimentalDecorators: true, emitDecoratorMetadata: true, isolatedModules: true };
   const compilerOptions = {
@@ -117,20 +111,18 @@ function check({ type, install, runner, types, files }, tarball) {
     ...SOURCES,
     ...files,
   };
-  for (const [path, content] of Object.entries(all)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    const text = typeof content === 'string' ? content : JSON.stringify(content);
-    writeFileSync(join(folder, path), type === 'module' ? text : text.replaceAll(".js';", "';"));
-  }
-  run(
-    `npm install --no-audit --no-fund --loglevel=error ${install} @types/node@20 reflect-metadata rxjs class-validator class-transformer ${tarball}`,
-    folder,
-  );
+  writeFiles(folder, all, type);
+  install(folder, `${packages} ${tarball}`);
   const strays = Object.keys(peerDependenciesMeta).filter(
     (peer) => peer !== 'typescript' && existsSync(join(folder, 'node_modules', peer)),
   );
   if (strays.length > 0) throw new Error(`Optional peers were installed: ${strays}`);
   for (const command of ['npx nest build', 'node dist/main.js', `npx ${runner}`]) run(command, folder);
+  if (
+    runner.includes('coverage') &&
+    !readFileSync(join(folder, 'coverage/coverage-final.json'), 'utf8').includes('/src/root.module.ts')
+  )
+    throw new Error('A file with tools is missing from the coverage');
 }
 
 try {
@@ -139,7 +131,9 @@ try {
   run(`npx publint run ${tarball} --strict`);
   run(`npx attw ${tarball} --format ascii`);
   for (const app of APPS) check(app, tarball);
-  console.log('The package works in both apps');
+  checkBuilds(join(root, 'builds'), tarball);
+  checkPeers(join(root, 'peers'), tarball);
+  console.log('The package works in every app');
 } finally {
   rmSync(root, { recursive: true, force: true });
 }

@@ -251,6 +251,41 @@ describe('the plugin', () => {
     60_000,
   );
 
+  it('stops the boot when the metadata of SWC is older than the code', async () => {
+    const bank = (parameters) =>
+      `import { Tool } from 'nest-mcp-server';\nexport class Bank { @Tool() async transfer(${parameters}, note = ')') {} }`;
+    const main =
+      "import 'reflect-metadata';\nimport { McpModule } from 'nest-mcp-server';\nimport metadata from './metadata.js';\nawait McpModule.loadPluginMetadata(metadata);";
+    const files = {
+      'src/bank.ts': bank('from: string, to: string'),
+      'src/main.ts': main,
+      'src/metadata.ts': 'export default async () => ({});',
+    };
+    const project = createProject('stale', { builder: { builder: 'swc', typeCheck: true }, files });
+    await project.build();
+    await project.run('dist/main.js');
+    project.write('src/bank.ts', bank('to: string, from: string'));
+    project.write('nest-cli.json', { sourceRoot: 'src', compilerOptions: { builder: 'swc' } });
+    await project.build();
+    await expect(project.run('dist/main.js')).rejects.toThrow('older than Bank.transfer');
+  }, 60_000);
+
+  it("takes the app's types from any folder, its own decorators, and unions in the order of the source", async () => {
+    const tools = `import { applyDecorators } from '@nestjs/common';
+import { Tool as Exposed } from 'nest-mcp-server';
+import type { Progress } from './lib/context/progress.js';
+const Mine = () => applyDecorators(Exposed());
+export const first: 3 | 2 = 3;
+export class Tools { @Mine() rate(stars: 1 | 2 | 3, progress: Progress) {} }`;
+    const files = {
+      'src/tools.ts': tools,
+      'src/lib/context/progress.ts': 'export interface Progress { done: number }',
+    };
+    const project = createProject('own-types', { files });
+    await project.build();
+    expect(project.read('dist/tools.js')).toMatch(/"values":\[1,2,3\].*"name":"done"/);
+  }, 60_000);
+
   it('follows a change two files away, in watch mode and in an incremental build', async () => {
     const project = createProject('watch', {
       type: 'commonjs',

@@ -394,6 +394,7 @@ describe('conversion', () => {
     [({ value }) => value === 'true'],
     [({ value }) => value !== 'false'],
     [({ value }) => value === '1'],
+    [({ value }) => value === 'Y'],
     [({ value }) => value.toLowerCase() === 'true'],
     [({ obj, key }) => obj[key] === 'true'],
     [({ value }) => ({ true: true, false: false })[value]],
@@ -402,13 +403,13 @@ describe('conversion', () => {
     expect([(await take({ x: true })).x, (await take({ x: 'false' })).x]).toEqual([true, false]);
   });
 
-  it.each([
-    [Boolean, v.IsBoolean(), ({ value }) => value === 'Y', true],
-    [Array, v.IsString({ each: true }), ({ value }) => value.split(','), ['a']],
-  ])('names the field whose transform cannot read JSON: case %#', async (type, rule, transform, x) => {
-    const { take, logged } = await serve(dtoWith(type, rule, Transform(transform)));
-    expect((await take({ x })).code).toBe(-32603);
-    expect(logged('error')).toContain('The @Transform of Dto.x cannot read a JSON');
+  it('stops the boot at a transform that cannot read a JSON array', async () => {
+    const dto = dtoWith(
+      Array,
+      v.IsString({ each: true }),
+      Transform(({ value }) => value.split(',')),
+    );
+    await expect(serve(dto)).rejects.toThrow('Dto.x: its @Transform reads only a query string');
   });
 
   it('treats the names on Object.prototype as plain data', async () => {
