@@ -37,7 +37,10 @@ export class Connection {
     });
     this.redis.on('error', (error) => this.report(error));
     // Silence shows only on a connection that has asked something, which a subscriber never does.
-    this.pinger = setInterval(() => void this.redis.ping().catch(() => {}), PING_PERIOD).unref();
+    this.pinger = setInterval(
+      () => void (this.redis.status === 'ready' && this.redis.ping().catch(() => {})),
+      PING_PERIOD,
+    ).unref();
   }
 
   checkEvictionPolicy(): void {
