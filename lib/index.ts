@@ -14,19 +14,21 @@ export type {
   McpModuleExtras,
   McpModuleOptions,
   McpRequest,
-  MrtrMode,
+  McpRoute,
 } from './options/module-options.js';
 
 export type {
   CompleteOptions,
   McpMethodOptions,
+  MrtrMode,
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
   TaskMode,
   ToolOptions,
+  ToolsOptions,
   WrapBusinessErrorOptions,
-} from './decorators/definition-options.js';
+} from './options/definition-options.js';
 export { McpProperty } from './decorators/mcp-property.decorator.js';
 export {
   Complete,
@@ -36,6 +38,7 @@ export {
   Resource,
   ResourceTemplate,
   Tool,
+  Tools,
   WrapBusinessError,
 } from './decorators/method.decorators.js';
 export {
@@ -141,6 +144,7 @@ export type {
   McpHooks,
   McpIncomingRequest,
   McpList,
+  McpRedirect,
   McpRunOptions,
   McpServerHandle,
   McpStoredCall,

@@ -107,3 +107,12 @@ export const ConfigurableModuleClass: ConfigurableModuleCls<
   'createMcpOptions',
   McpModuleExtras
 > = built.ConfigurableModuleClass;
+
+/** Whether a module is `McpModule.forRoot()` with the `routes` option. A factory's options are not known this early. */
+export function choosesRoutes(module: unknown): boolean {
+  const providers = ((module as DynamicModule).providers ?? []) as {
+    provide?: unknown;
+    useValue?: McpModuleOptions;
+  }[];
+  return providers.some(({ provide, useValue }) => provide === OPTIONS && useValue?.routes);
+}

@@ -6,7 +6,8 @@ import type {
   Type,
 } from '@nestjs/common';
 import { type AbstractHttpAdapter, NestFactory } from '@nestjs/core';
-import { findServer } from './mcp-core.module.js';
+import { findHttpApp, findServer } from './mcp-core.module.js';
+import { choosesRoutes } from './mcp.module-definition.js';
 import { readModuleGraph } from './nest/module-graph.js';
 import { hasRouteTools } from './nest/routes/route-metadata.js';
 import { StdioTransport } from './transports/stdio/stdio-transport.js';
@@ -32,13 +33,20 @@ export async function serveStdio(
 ): Promise<INestApplicationContext> {
   reserveStdout();
   let app: INestApplicationContext;
-  if (setup || adapter || (await readModuleGraph(module)).controllers.some(hasRouteTools)) {
+  const { modules, controllers } = await readModuleGraph(module);
+  if (setup || adapter || controllers.some(hasRouteTools) || [...modules].some(choosesRoutes)) {
     const httpApp = await (adapter
       ? NestFactory.create(module, adapter, options)
       : NestFactory.create(module, options));
     await setup?.(httpApp);
     app = await httpApp.init();
   } else app = await NestFactory.createApplicationContext(module, options);
+  if (findServer(app, serverId).settings.routes && !findHttpApp(app).servesRoutes) {
+    await app.close();
+    throw new Error(
+      'The routes option needs the HTTP app: give serveStdio a setup, which does what main.ts does',
+    );
+  }
   serveOverStdio(app, serverId);
   return app;
 }

@@ -45,7 +45,7 @@ async function visit(url: URL, era: 'session' | 'stateless', carId: string): Pro
   await call('searchCars', { city: 'Lisbon', seats: 12 });
   await call('searchCars', { city: 'Lisbon', seats: 4 });
   await call('bookCar', { carId, days: 3 });
-  await call('getCar', { carId });
+  await call('cars_get', { carId });
   show('<- resource', (await client.readResource({ uri: `fleet://cars/${carId}` })).contents);
   show('<- prompt', (await client.getPrompt({ name: 'planTrip', arguments: { city: 'Lisbon' } })).messages);
   await client.close();

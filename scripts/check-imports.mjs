@@ -15,9 +15,11 @@ const LAYERS = [
   ['core'],
   ['eras', 'nest'],
   ['server'],
-  ['transports', 'extensions'],
+  ['transports'],
+  ['injection.ts'],
+  ['extensions'],
   ['.'],
-  ['jwt', 'plugin', 'cli', 'testing', 'redis', 'otel'],
+  ['jwt', 'plugin', 'cli', 'testing', 'redis', 'otel', 'tool-search', 'apps', 'skills', 'oauth'],
   ['bullmq'],
 ];
 
@@ -28,7 +30,7 @@ const INTERNALS = [
 ];
 const NOT_IN_CORE = /^(tasks?|eras?|sessions?|stateless|transports?|http|stdio|nestjs)$/;
 
-const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');
+const folderOf = (file) => (file.includes('/') || file === 'injection.ts' ? file.split('/')[0] : '.');
 const layerOf = (file) => LAYERS.findIndex((row) => row.includes(folderOf(file)));
 const importsOf = (file) =>
   ts

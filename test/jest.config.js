@@ -14,7 +14,7 @@ const project = (displayName, options) => ({
     '^path-to-regexp$': '<rootDir>/node_modules/path-to-regexp/dist/index.js',
     '/search-paths\\.cjs$': '<rootDir>/dist/cjs/utils/search-paths.cjs',
     '^nest-mcp-server$': '<rootDir>/lib/index.ts',
-    '^nest-mcp-server/(\\w+)$': '<rootDir>/lib/$1/index.ts',
+    '^nest-mcp-server/([\\w-]+)$': '<rootDir>/lib/$1/index.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   transform: {

@@ -35,7 +35,7 @@ describe('the built sample', () => {
   it('gives the same car over REST and as a tool', async () => {
     const { url } = await startSample();
     const rest = await fetch(url.replace('/mcp', '/cars/lis-1'));
-    expect((await stateless(url).call('getCar', { carId: 'lis-1' })).text).toBe(await rest.text());
+    expect((await stateless(url).call('cars_get', { carId: 'lis-1' })).text).toBe(await rest.text());
   });
 
   it('books a car with each round in another process', async () => {

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { McpAuthInfo } from '../options/auth-options.js';
-import type { McpRequest } from '../options/module-options.js';
+import type { McpDefinition, McpRequest } from '../options/module-options.js';
 import { McpErrorCode } from '../protocol/exceptions.js';
 import { ProtocolError } from '../protocol/protocol-errors.js';
 import type { McpSessionRecord } from '../store/store.contract.js';
@@ -64,6 +64,10 @@ export interface Exchange {
   readonly endpoint?: EndpointCheck;
   readonly headers?: IncomingHttpHeaders;
   readonly response?: ServerResponse;
+  /** The variables of the endpoint's path, if it has any. */
+  readonly pathParams?: Readonly<Record<string, string>>;
+  /** Whether a tool is among those that the endpoint's URL asks for. */
+  readonly isSelected?: (tool: McpDefinition) => boolean;
 }
 
 export type Caller = Pick<Exchange, 'request' | 'auth' | 'principal'>;

@@ -85,6 +85,11 @@ export class McpConnection {
     return this.client.exchange.auth;
   }
 
+  /** The variables of an endpoint with a `path` such as `t/:tenant/mcp`. */
+  get pathParams(): Readonly<Record<string, string>> | undefined {
+    return this.client.exchange.pathParams;
+  }
+
   /** The request's `_meta`. */
   get meta(): JsonObject {
     return this.client.meta;

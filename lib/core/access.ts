@@ -45,6 +45,9 @@ export function unverifiedAccountOf(request: McpRequest): string {
   return `${digest(network)} ${credentialOf(request.headers, true) ?? ''}`;
 }
 
+const isSelected = ({ kind, info }: Definition, exchange: Exchange): boolean =>
+  kind !== 'tool' || (exchange.isSelected?.(info) ?? true);
+
 function unidentified(problem: string): never {
   logger.error(problem);
   throw internalError(problem);
@@ -110,9 +113,14 @@ export class Access implements ServerIdentity {
   /** `undefined` if every caller sees everything. */
   visibilityFor(exchange: Exchange): ((definition: Definition) => MaybePromise<boolean>) | undefined {
     const { filter } = this.settings;
-    if (!filter) return undefined;
+    if (!filter && !exchange.isSelected) return undefined;
     const caller = this.callerOf(exchange);
-    return (definition) => filter(definition.info, caller);
+    return (definition) => isSelected(definition, exchange) && (!filter || filter(definition.info, caller));
+  }
+
+  /** What lists show, which may be less than what can be called. */
+  listedFor(exchange: Exchange): ReturnType<Access['visibilityFor']> {
+    return this.visibilityFor(exchange);
   }
 
   instructionsFor(exchange: Exchange): MaybePromise<string | undefined> {
@@ -137,6 +145,7 @@ export class Access implements ServerIdentity {
     definition: Found | undefined,
     exchange: Exchange,
   ): MaybePromise<Found | undefined> {
+    if (definition && !isSelected(definition, exchange)) return undefined;
     const isVisible = definition && !exchange.endpoint?.isDeferred && this.visibilityFor(exchange);
     return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
   }

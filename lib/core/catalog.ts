@@ -1,3 +1,4 @@
+import type { McpDefinition } from '../options/module-options.js';
 import type { DefinitionKind } from '../protocol/wire-types.js';
 import { DefinitionError } from '../utils/definition-errors.js';
 import type { Definition, Definitions, TemplateDefinition } from './definition.js';
@@ -12,6 +13,7 @@ export class Catalog {
   };
   private readonly byOutline = new Map<string, TemplateDefinition>();
   private sorted: Partial<Record<DefinitionKind, readonly Definition[]>> = {};
+  private readonly infos = new WeakMap<readonly Definition[], readonly McpDefinition[]>();
   private byPrefix: Map<number, Map<string, TemplateDefinition[]>> | undefined;
 
   constructor(private readonly onChange: (kind: DefinitionKind) => void) {}
@@ -25,6 +27,13 @@ export class Catalog {
     return (this.sorted[kind] ??= [...this.byKey[kind].values()].toSorted((a, b) =>
       a.key < b.key ? -1 : 1,
     ));
+  }
+
+  infosOf(kind: DefinitionKind): readonly McpDefinition[] {
+    const definitions = this.list(kind);
+    if (!this.infos.has(definitions))
+      this.infos.set(definitions, Object.freeze(definitions.map(({ info }) => info)));
+    return this.infos.get(definitions)!;
   }
 
   add(definition: Definition): void {

@@ -74,6 +74,8 @@ export interface CallTarget {
   /** What guards see, if it is more than the input. */
   readonly args?: JsonObject;
   readonly uri?: string;
+  /** The arguments as JSON text, where they are not the request's own. */
+  readonly sent?: string;
   toResult(returned: Returned): MaybePromise<McpResult>;
   /** Runs in place of the hooks and the method, for a request that only needs the definition's guards. */
   afterGuards?(invocation: Invocation): MaybePromise<McpResult>;

@@ -4,7 +4,7 @@ import type {
   ResourceOptions,
   ResourceTemplateOptions,
   ToolOptions,
-} from '../decorators/definition-options.js';
+} from '../options/definition-options.js';
 import type { McpDefinition } from '../options/module-options.js';
 import type { OutputSchema } from '../results/output-schema.js';
 import type { JsonObject } from '../utils/json.js';

@@ -32,7 +32,9 @@ export class EndpointPolicy {
       if (filter) throw invalidParams('Not found');
       return endpoint.admit();
     }
-    if (this.mayDiffer(verdict, definition)) await endpoint.run();
+    // A guard that reads the endpoint's variables does not find them on a route's request.
+    if ((exchange.pathParams && verdict.hasReadUrl !== undefined) || this.mayDiffer(verdict, definition))
+      await endpoint.run();
     if (request.identify) await this.identify(request, userBefore);
     if (definition.kind !== 'method' && !(await (this.access.visibilityFor(exchange)?.(definition) ?? true)))
       throw invalidParams('Not found');

@@ -107,6 +107,10 @@ export interface McpServerHandle {
   serves(method: string): boolean;
   /** By name, URI or template, whoever may see it. */
   getDefinition(kind: DefinitionKind, key: string): McpDefinition | undefined;
+  /** All of a kind, whoever may see them. It is the same array until one is added or removed. */
+  getDefinitions(kind: DefinitionKind): readonly McpDefinition[];
+  /** A definition as a list carries it. With a connection, it is for that client, and `undefined` if not listed to them. */
+  describe(definition: McpDefinition, connection?: McpConnection): Promise<JsonObject | undefined>;
   /** How many of these it holds now. */
   count(what: McpCounted): Promise<number>;
   /** The memory budget, in bytes. Take a share for whatever you keep for a client. */
@@ -143,6 +147,14 @@ export interface McpSubscription {
   onClose(listener: () => void): void;
 }
 
+/** The tool call that takes another's place. */
+export interface McpRedirect {
+  /** Of the tool. */
+  readonly name: string;
+  /** As a client would send them. */
+  readonly arguments: unknown;
+}
+
 /** What an `@McpExtension` may implement. A hook that throws fails only its own request. */
 export interface McpHooks {
   /** Around every request, refused ones included. `next` throws if the request ends in anything but a result. */
@@ -151,6 +163,8 @@ export interface McpHooks {
   onList?(list: McpList, next: () => Promise<JsonObject[]>): Promise<JsonObject[]>;
   /** Around each run of a tool, prompt or resource, after its guards. `next` throws an unexpected error as it is. */
   onCall?(call: McpCall, next: (handOver?: McpHandOver) => Promise<McpResult>): Promise<McpResult>;
+  /** Makes a tool call a call of another tool, before any guard. It is then served as if the client had named that one. */
+  redirectCall?(name: string, args: unknown): McpRedirect | undefined;
   /** Limits `onCall` to some definitions, so that the others pay nothing for it. It is asked once for each. */
   hooksInto?(definition: McpDefinition): boolean;
   /** For each definition as it is added. An error's message refuses it, and at boot stops the app. */

@@ -4,7 +4,7 @@ import { ProblemList } from '../utils/definition-errors.js';
 import { messageOf } from '../utils/logging.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { MethodDefinition } from './definition.js';
-import type { McpHooks } from './extension-api.js';
+import type { McpHooks, McpRedirect } from './extension-api.js';
 
 type Around = 'onRequest' | 'onList' | 'onCall';
 
@@ -39,6 +39,14 @@ export class Extensions {
         (found = this.around.onCall.filter((hooks) => hooks.hooksInto?.(definition) ?? true)),
       );
     return found;
+  }
+
+  redirectOf(name: string, args: unknown): McpRedirect | undefined {
+    for (const { hooks } of this.all) {
+      const redirect = hooks.redirectCall?.(name, args);
+      if (redirect) return redirect;
+    }
+    return undefined;
   }
 
   check(definition: McpDefinition): void {

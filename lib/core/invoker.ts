@@ -51,6 +51,8 @@ export interface Invoker {
   /** Whether a parameter of its own can ask the client. `undefined` for a handler that is given them all. */
   readonly takesAsker: boolean | undefined;
   readonly input: InputSchema;
+  /** The arguments that go into a route's path. */
+  readonly pathVariables?: readonly string[];
   prepare(): Promise<void>;
   open(call: Call): MaybePromise<Invocation>;
 }

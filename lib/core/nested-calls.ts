@@ -50,10 +50,15 @@ export class NestedCalls {
     if (!tool || !(await (this.access.visibilityFor(request.exchange)?.(tool) ?? true)))
       throw invalidParams(`Unknown tool: ${quote(name)}`);
     // As JSON, so that the tool gets what a client could have sent.
-    const target = this.calls.toolTarget(tool, JSON.parse(JSON.stringify(args)), {
-      ...request.revision,
-      ...SAME_FOR_EVERY_CLIENT,
-    });
+    const target = this.calls.toolTarget(
+      tool,
+      JSON.parse(JSON.stringify(args)),
+      {
+        ...request.revision,
+        ...SAME_FOR_EVERY_CLIENT,
+      },
+      request.exchange.pathParams,
+    );
     return withoutRawJson(
       await this.executor.execute(request, target, { parent, asking: SHARED_CONVERSATION }),
     );

@@ -25,12 +25,15 @@ import type { CallMethods } from './methods/call.methods.js';
 import { checkResultSize, toWireError } from './reply.js';
 
 /** The call as an extension can keep it. */
-export function toStoredCall({ request, call }: Execution, memory: Memory): [McpStoredCall, McpCallState] {
+export function toStoredCall(
+  { request, call, target }: Execution,
+  memory: Memory,
+): [McpStoredCall, McpCallState] {
   const { revision, info, capabilities, meta } = request;
   return [
     {
       name: call.name,
-      arguments: pristineArguments(request),
+      arguments: target.sent ? (JSON.parse(target.sent) as unknown) : pristineArguments(request),
       version: revision.version,
       client: { info, capabilities, meta },
     },

@@ -1,5 +1,4 @@
 import type { PipeTransform, Type } from '@nestjs/common';
-import type { McpValueOptions, SchemaSource } from '../schema/value-options.js';
 import type {
   CompleteOptions,
   McpMethodOptions,
@@ -7,7 +6,9 @@ import type {
   ResourceOptions,
   ResourceTemplateOptions,
   ToolOptions,
-} from './definition-options.js';
+  ToolsOptions,
+} from '../options/definition-options.js';
+import type { McpValueOptions, SchemaSource } from '../schema/value-options.js';
 
 /** A pipe's class or an instance of it. */
 export type PipeReference = Type<PipeTransform> | PipeTransform;
@@ -56,3 +57,9 @@ export function metadataOf(prototype: object, key: string | symbol | undefined):
   if (!methods.has(key)) methods.set(key, { declarations: [], parameters: new Map() });
   return methods.get(key)!;
 }
+
+export const TOOLS = 'nest-mcp-server:tools';
+
+/** Not inherited: a subclass may have routes that nobody chose. */
+export const toolsOptionsOf = (controller: Function): ToolsOptions | undefined =>
+  Reflect.getOwnMetadata(TOOLS, controller) as ToolsOptions | undefined;

@@ -1,6 +1,4 @@
 import { SetMetadata } from '@nestjs/common';
-import type { SchemaSource } from '../schema/value-options.js';
-import { checkOptionNames } from '../utils/definition-errors.js';
 import type {
   CompleteOptions,
   McpMethodOptions,
@@ -8,9 +6,12 @@ import type {
   ResourceOptions,
   ResourceTemplateOptions,
   ToolOptions,
+  ToolsOptions,
   WrapBusinessErrorOptions,
-} from './definition-options.js';
-import { BUSINESS_ERRORS, type Declaration, metadataOf } from './metadata.js';
+} from '../options/definition-options.js';
+import type { SchemaSource } from '../schema/value-options.js';
+import { checkOptionNames } from '../utils/definition-errors.js';
+import { BUSINESS_ERRORS, type Declaration, metadataOf, TOOLS } from './metadata.js';
 
 function declare(declaration: Declaration): MethodDecorator {
   return (prototype, key) => {
@@ -21,6 +22,12 @@ function declare(declaration: Declaration): MethodDecorator {
 /** Lets a model call this method of a provider, or this route of a controller. */
 export function Tool(options: ToolOptions = {}): MethodDecorator {
   return declare({ kind: 'tool', options });
+}
+
+/** Lets a model call the routes of this controller. */
+export function Tools(options: ToolsOptions = {}): ClassDecorator {
+  checkOptionNames(options, ['prefix', 'include', 'exclude']);
+  return (controller) => Reflect.defineMetadata(TOOLS, options, controller);
 }
 
 /** Offers the user the messages that this method returns. */

@@ -1,7 +1,7 @@
 import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import { catchError, type Observable, throwError } from 'rxjs';
-import type { WrapBusinessErrorOptions } from '../decorators/definition-options.js';
 import { BUSINESS_ERRORS } from '../decorators/metadata.js';
+import type { WrapBusinessErrorOptions } from '../options/definition-options.js';
 import { ToolCallException } from '../protocol/exceptions.js';
 import { isControlFlow } from '../protocol/protocol-errors.js';
 import { describeError } from '../results/error-results.js';

@@ -7,6 +7,7 @@ import type { McpTaskRunner } from '../store/task-runner.contract.js';
 import type { JsonObject } from '../utils/json.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
 import type { McpAuthInfo, McpAuthOptions } from './auth-options.js';
+import type { MrtrMode, ToolOptions } from './definition-options.js';
 
 /** The HTTP adapter's own request. Over stdio and in a task it is a stand-in. */
 export interface McpRequest {
@@ -36,6 +37,8 @@ export interface McpDefinition {
   readonly annotations?: ToolAnnotations;
   /** The OAuth scopes that it needs. Empty if none. */
   readonly scopes: readonly string[];
+  /** A tool's toolsets. */
+  readonly tags: readonly string[];
   /** What it publishes as `_meta`. */
   readonly meta?: JsonObject;
   /** As set by an option or implied by its hints. `undefined` if nothing says whether it may run twice. */
@@ -60,8 +63,19 @@ export interface McpCaller {
   readonly request: McpRequest;
 }
 
-/** How a method waits for a stateless client's answer. */
-export type MrtrMode = 'replay' | 'continuation';
+/** A controller's route, as the `routes` option sees it. */
+export interface McpRoute {
+  /** In capitals, such as `GET`. */
+  readonly method: string;
+  /** Such as `/patients/:id`, without the global prefix and the version. */
+  readonly path: string;
+  /** From `@ApiTags`. */
+  readonly tags: readonly string[];
+  /** Its class. */
+  readonly controller: Type;
+  /** Its method, for `reflector.get(key, handler)`. */
+  readonly handler: Function;
+}
 
 /** Durations are milliseconds. Numbers, booleans and lists may be the strings that `ConfigService` returns. */
 export interface McpModuleOptions {
@@ -139,6 +153,8 @@ export interface McpModuleOptions {
   principal?(request: McpRequest): string | number | undefined;
   /** Return false to hide a definition from a caller, who then cannot call it either. */
   filter?(definition: McpDefinition, caller: McpCaller): MaybePromise<boolean>;
+  /** Chooses routes to serve as tools. Return true, or that tool's options. Default: only those with `@Tool` or `@Tools`. */
+  routes?(route: McpRoute): boolean | ToolOptions | null | undefined;
   /** Default: in this process. */
   store?: McpStore;
   /** Where tasks are kept and run. Default: in this process. */
@@ -153,7 +169,7 @@ export interface McpModuleOptions {
 
 /** The options that shape the module itself, and so cannot come from a factory. */
 export interface McpModuleExtras {
-  /** Follows the global prefix. `false` for no HTTP endpoint. Default: `mcp`. */
+  /** Follows the global prefix, and may have variables, as in `t/:tenant/mcp`. `false` for no HTTP endpoint. Default: `mcp`. */
   path?: string | false;
   /** The modules whose providers and controllers this server exposes. Default: every module. */
   include?: Type[];

@@ -122,6 +122,7 @@ const READERS = {
   auth: optional((value) => readAll(AUTH_READERS, value)),
   principal: optional(callback<NonNullable<McpModuleOptions['principal']>>()),
   filter: optional(callback<NonNullable<McpModuleOptions['filter']>>()),
+  routes: optional(callback<NonNullable<McpModuleOptions['routes']>>()),
   store: optional(satisfying<McpStore>('an McpStore', (store) => typeof store.open === 'function')),
   tasks: optional(
     satisfying<McpTaskRunner>('an McpTaskRunner', (runner) => typeof runner.open === 'function'),
@@ -152,8 +153,11 @@ export function resolveSettings(options: McpModuleOptions | undefined, extras: M
   if (include.some((module) => typeof module !== 'function')) {
     problems.add('include: must be module classes; an undefined entry usually means a circular import');
   }
-  if (typeof path === 'string' && /[:*?{}()]/.test(path))
-    problems.add('path: must be a plain path, without parameters');
+  if (
+    typeof path === 'string' &&
+    path.split('/').some((segment) => /[:*?{}()]/.test(segment) && !/^:\w+$/.test(segment))
+  )
+    problems.add('path: must be plain segments and variables, as in t/:tenant/mcp');
   if ((settings?.store?.isShared || settings?.tasks?.isShared) && !settings.requestStateSecret) {
     problems.add(
       'requestStateSecret: is required with a shared store or task runner, and must be the same on every instance',

@@ -36,7 +36,8 @@ export class ReadonlyVisitor {
         checker.getTypeAtLocation(parent).symbol,
       );
       if (className === undefined) {
-        problems.push(problemAt(name, 'with the SWC builder, the class of this method must be exported'));
+        if (!method.isImplicit)
+          problems.push(problemAt(name, 'with the SWC builder, the class of this method must be exported'));
         continue;
       }
       (classes[className] ??= {})[ts.isStringLiteral(name) ? name.text : name.getText()] = signatureLiteral(
@@ -54,7 +55,7 @@ export class ReadonlyVisitor {
     // The visitor lives on in watch mode, where this pass will not be collected.
     if (problems.length > 0) this.collect();
     throwProblems(problems);
-    if (methods.length === 0) return;
+    if (Object.keys(classes).length === 0) return;
     const load = factory.createCallExpression(
       factory.createToken(ts.SyntaxKind.ImportKeyword) as ts.Expression,
       undefined,

@@ -2,17 +2,28 @@ import ts from 'typescript';
 import type { EmittedShape, MethodSpec, ParameterSpec } from '../schema/inferred/signature.js';
 import type { ClassAddress } from './class-locator.js';
 import { problemAt } from './diagnostics.js';
-import { decoratorsOf, describeSymbol, isOwn, mayHaveOption, resolveSymbol, UnfitType } from './symbols.js';
+import {
+  decoratorsOf,
+  describeSymbol,
+  isExportOf,
+  isOwn,
+  mayHaveOption,
+  resolveSymbol,
+  UnfitType,
+} from './symbols.js';
 import { admitsAbsence, TypeReader } from './type-reader.js';
 
 export interface ReadMethod {
   readonly node: ts.MethodDeclaration;
   readonly spec: MethodSpec;
   readonly classes: readonly ClassAddress[];
+  /** A route without `@Tool()`. */
+  readonly isImplicit: boolean;
 }
 
 const DEFINITIONS = /^(Tool|Prompt|Resource|ResourceTemplate|McpMethod)$/;
 const ARGUMENT_DECORATORS = /^((Tool|Prompt|Resource)Args?|McpParams|Param|Query|Body)$/;
+const HTTP_METHODS = /^(Get|Post|Put|Patch|Delete|Head|Options|All|Search)$/;
 const ROUTE_DECORATORS = /^(Param|Query|Body)$/;
 const FRAMEWORK_TYPES =
   /^(McpLog|Progress|Cancellation|McpConnection|Roots|Sampling|Elicitation|McpInteractions)$/;
@@ -57,23 +68,44 @@ export function readMethods(
   function readMethod(node: ts.MethodDeclaration): ReadMethod[] {
     const decorators = decoratorsOf(checker, node);
     const definitions = decorators.filter(({ symbol }) => isDefinition(program, symbol));
-    if (definitions.length === 0) return [];
+    const isImplicit = definitions.length === 0;
+    if (
+      isImplicit &&
+      !decorators.some(
+        ({ name, symbol }) => HTTP_METHODS.test(name) && isExportOf('@nestjs/common', program, symbol),
+      )
+    )
+      return [];
+    const description = describeSymbol(checker, checker.getSymbolAtLocation(node.name));
+    const isOfTools =
+      ts.isClassLike(node.parent) &&
+      decoratorsOf(checker, node.parent).some(
+        ({ name, symbol }) => name === 'Tools' && isOwn(program, symbol),
+      );
+    // The `routes` option may choose any route, so each keeps its JSDoc.
+    if (isImplicit && !isOfTools)
+      return description
+        ? [{ node, spec: { description, parameters: [], objects: [] }, classes: [], isImplicit }]
+        : [];
+    const known = problems.length;
     const gives = (option: string): boolean =>
-      definitions.every((definition) => mayHaveOption(checker, definition, option));
+      !isImplicit && definitions.every((definition) => mayHaveOption(checker, definition, option));
     const hasSchema = gives('inputSchema') || decorators.some(({ name }) => name === 'McpInputSchema');
     const types = new TypeReader(program, inPlace ? file : undefined);
     const parameters = node.parameters
       .filter(({ name }) => name.getText() !== 'this')
       .map((parameter) => readParameter(parameter, types, hasSchema));
+    // A route that cannot be a tool is left out at boot.
+    if (isImplicit) problems.length = known;
     const isTool = definitions.some(({ name, symbol }) => name === 'Tool' || !isOwn(program, symbol));
     const returns = node.type && isTool && !gives('outputSchema') ? readResult(node.type, types) : undefined;
     const spec = {
-      description: describeSymbol(checker, checker.getSymbolAtLocation(node.name)),
+      description,
       parameters,
       returns,
       objects: types.objects,
     };
-    return [{ node, spec, classes: types.classes }];
+    return [{ node, spec, classes: types.classes, isImplicit }];
   }
 
   function readParameter(

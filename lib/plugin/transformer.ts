@@ -14,7 +14,8 @@ export function before(_options: unknown, program: ts.Program): ts.TransformerFa
     const original = ts.getOriginalNode(file, ts.isSourceFile);
     const { methods, problems } = readMethods(program, original, true);
     if (problems.length > 0) printProblems(problems);
-    if (methods.length > 0) emitAgainNextTime(original, program.getCompilerOptions());
+    if (methods.some(({ spec }) => spec.parameters.length > 0 || spec.returns))
+      emitAgainNextTime(original, program.getCompilerOptions());
     return compileIn(methods, file, context);
   };
 }

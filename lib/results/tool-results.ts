@@ -10,7 +10,8 @@ import { toJsonValue } from './json-value.js';
 import type { OutputSchema, ProjectedOutput } from './output-schema.js';
 import { isWireToolResult } from './wire-results.js';
 
-const isExplicit = (value: unknown): boolean => isToolResult(value) || holdsContent(value) || isBinary(value);
+export const isExplicit = (value: unknown): boolean =>
+  isToolResult(value) || holdsContent(value) || isBinary(value);
 
 const textResult = (text: string): McpResult => ({ content: [{ type: 'text', text }] });
 

@@ -21,6 +21,8 @@ import type { SchemaSource } from './value-options.js';
 export interface ConvertedInput {
   readonly value: JsonObject;
   readonly issues: ValidationIssues;
+  /** Nothing is to be built of it. */
+  readonly isRefused?: boolean;
 }
 
 type Default = readonly [name: string, value: unknown];
@@ -38,6 +40,8 @@ export class InputSchema {
   /** Whether building a value from one that is built already could change it again. */
   hasTransforms = false;
   isHandWritten = false;
+  /** An object argument whose keys are passed on one by one. */
+  spreadArgument: string | undefined = undefined;
   private readonly node: SchemaNode;
 
   constructor(

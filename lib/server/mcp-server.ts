@@ -106,12 +106,9 @@ export class McpServer {
       extensions,
       ambient,
     ));
-    const calls = new CallMethods(settings, catalog, access, executor);
-    const shared = sharedMethods(
-      new ListMethod(settings, catalog, access, extensions),
-      calls,
-      new CompleteMethod(catalog, access, executor),
-    );
+    const calls = new CallMethods(settings, catalog, access, executor, extensions);
+    const lists = new ListMethod(settings, catalog, access, extensions);
+    const shared = sharedMethods(lists, calls, new CompleteMethod(catalog, access, executor));
     this.notifier = new McpNotifier(bus, subscriptions);
     this.nestedCalls = new NestedCalls(catalog, access, calls, executor);
 
@@ -174,6 +171,8 @@ export class McpServer {
       id: settings.serverId,
       serves: (method) => this.serves(method),
       getDefinition: (kind, key) => catalog.get(kind, key)?.info,
+      getDefinitions: (kind) => catalog.infosOf(kind),
+      describe: (definition, connection) => lists.describe(definition, connection?.client),
       count: async (what) => this.count(what),
       memory: capacity.memory,
       cap: (name, limit) => capacity.cap(name, limit),

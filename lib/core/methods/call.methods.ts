@@ -1,3 +1,4 @@
+import type { Exchange } from '../../context/exchange.js';
 import type { Settings } from '../../options/settings.js';
 import { invalidParams, resourceNotFound } from '../../protocol/protocol-errors.js';
 import type { Revision } from '../../protocol/revisions.js';
@@ -6,7 +7,6 @@ import { CACHE, type Cacheable, type McpResult } from '../../protocol/wire-types
 import { toMethodResult } from '../../results/method-results.js';
 import { toPromptResult } from '../../results/prompt-results.js';
 import { toResourceResult } from '../../results/resource-results.js';
-import { toToolResult } from '../../results/tool-results.js';
 import { type CoercionMode, FROM_TEXT } from '../../schema/json/coercer.js';
 import { quote } from '../../utils/json.js';
 import { after, isThenable, type MaybePromise } from '../../utils/maybe-promise.js';
@@ -20,6 +20,8 @@ import type {
   TemplateDefinition,
   ToolDefinition,
 } from '../definition.js';
+import type { Extensions } from '../extensions.js';
+import { resultOfTool } from './tool-result.js';
 
 /** `tools/call`, `prompts/get`, `resources/read` and the methods of extensions. Each finds what the request names. */
 export class CallMethods {
@@ -31,6 +33,7 @@ export class CallMethods {
     private readonly catalog: Catalog,
     private readonly access: Access,
     private readonly executor: CallExecutor,
+    private readonly extensions: Extensions,
   ) {
     const stripsUnknown = settings.unknownArguments === 'strip';
     this.toolMode = {
@@ -42,23 +45,32 @@ export class CallMethods {
   }
 
   callTool(request: ClientRequest): MaybePromise<McpResult> {
-    const name = stringParam(request.params, 'name');
-    return after(this.access.visible(this.catalog.get('tool', name), request.exchange), (tool) => {
+    const { params, exchange, revision } = request;
+    const asked = stringParam(params, 'name');
+    const redirect = this.extensions.redirectOf(asked, params.arguments);
+    const name = redirect?.name ?? asked;
+    return after(this.access.visible(this.catalog.get('tool', name), exchange), (tool) => {
       if (!tool) throw invalidParams(`Unknown tool: ${quote(name)}`);
+      const target = this.toolTarget(tool, (redirect ?? params).arguments, revision, exchange.pathParams);
       return this.executor.execute(
         request,
-        this.toolTarget(tool, request.params.arguments, request.revision),
+        redirect ? { ...target, sent: JSON.stringify(redirect.arguments ?? {}) } : target,
       );
     });
   }
 
-  toolTarget(tool: ToolDefinition, args: unknown, revision: Revision): CallTarget {
-    const input = tool.invoker.input.convert(args, this.toolMode);
+  toolTarget(
+    tool: ToolDefinition,
+    args: unknown,
+    revision: Revision,
+    supplied?: Exchange['pathParams'],
+  ): CallTarget {
+    const input = tool.invoker.input.convert(args, supplied ? { ...this.toolMode, supplied } : this.toolMode);
     return {
       kind: 'tool',
       definition: tool,
       input,
-      toResult: (returned) => toToolResult(returned, tool.output, revision),
+      toResult: (returned) => resultOfTool(tool, returned, revision),
     };
   }
 

@@ -1,7 +1,10 @@
+import type { Client } from '../../context/client.js';
+import type { McpDefinition } from '../../options/module-options.js';
 import type { Settings } from '../../options/settings.js';
 import { RawJson } from '../../protocol/encoding.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
-import type { Revision } from '../../protocol/revisions.js';
+import { PROTOCOL_VERSIONS, type Revision, revisionOf } from '../../protocol/revisions.js';
+import { normalizeUri } from '../../protocol/uri.js';
 import { CACHE, type Cacheable, type DefinitionKind, type McpResult } from '../../protocol/wire-types.js';
 import { toClientError } from '../../results/error-results.js';
 import type { JsonObject } from '../../utils/json.js';
@@ -32,6 +35,8 @@ export class ListMethod {
   /** Keyed by the catalog's array, which a change replaces. */
   private readonly renderings = new WeakMap<readonly Definition[], Map<Revision, Rendering>>();
 
+  private readonly described = new WeakMap<Definition, Map<Revision, string>>();
+
   constructor(
     private readonly settings: Settings,
     private readonly catalog: Catalog,
@@ -45,7 +50,7 @@ export class ListMethod {
     const definitions = this.catalog.list(kind);
     const { entries, pages } = this.render(definitions, revision);
     const lastKey = keyOfCursor(kind, params.cursor);
-    const isVisible = this.access.visibilityFor(exchange);
+    const isVisible = this.access.listedFor(exchange);
     const hasHooks = this.extensions.around.onList.length > 0;
     const cache = { ttl: cacheTtl, scope: this.access.cacheScopeFor(exchange, !!isVisible || hasHooks) };
     if (hasHooks) return { ...(await this.pageThroughHooks(kind, request, lastKey)), [CACHE]: cache };
@@ -69,6 +74,23 @@ export class ListMethod {
     return { ...page, [CACHE]: cache };
   }
 
+  async describe(
+    { kind, name, uri, uriTemplate }: McpDefinition,
+    client: Client | undefined,
+  ): Promise<JsonObject | undefined> {
+    const definition = this.catalog.get(kind, uriTemplate ?? (uri ? normalizeUri(uri) : name));
+    if (!definition || (client && !(await (this.access.listedFor(client.exchange)?.(definition) ?? true))))
+      return undefined;
+    const revision = client?.revision ?? revisionOf(PROTOCOL_VERSIONS[0]!);
+    const byRevision = this.described.get(definition) ?? new Map<Revision, string>();
+    if (!byRevision.has(revision))
+      this.described.set(
+        definition,
+        byRevision.set(revision, JSON.stringify(listingOf(definition, revision))),
+      );
+    return JSON.parse(byRevision.get(revision)!) as JsonObject;
+  }
+
   /** Hooks get the whole list, so that what they add or drop does not depend on the page. */
   private async pageThroughHooks(
     kind: DefinitionKind,
@@ -82,7 +104,7 @@ export class ListMethod {
       this.extensions.around.onList,
       (hooks, next) => hooks.onList!({ kind, connection }, next),
       async () =>
-        (await visibleIndexes(definitions, this.access.visibilityFor(exchange), 0, Infinity)).map(
+        (await visibleIndexes(definitions, this.access.listedFor(exchange), 0, Infinity)).map(
           (index) => JSON.parse(entries[index]!) as JsonObject,
         ),
     ).catch((error: unknown) => Promise.reject(toClientError(error, 'an onList hook')));

@@ -1,5 +1,6 @@
+import type { Exchange } from '../../context/exchange.js';
 import type { Access } from '../../core/access.js';
-import { readClientInfo, stringParam } from '../../core/client-request.js';
+import { type ClientRequest, readClientInfo, stringParam } from '../../core/client-request.js';
 import type { Method } from '../../core/dispatcher.js';
 import type { Extensions } from '../../core/extensions.js';
 import type { Settings } from '../../options/settings.js';
@@ -8,8 +9,8 @@ import { invalidParams } from '../../protocol/protocol-errors.js';
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { McpResult } from '../../protocol/wire-types.js';
 import type { McpSessionRecord } from '../../store/store.contract.js';
-import { randomId } from '../../utils/digest.js';
-import { isJsonObject, type JsonObject } from '../../utils/json.js';
+import { digest, randomId } from '../../utils/digest.js';
+import { canonicalJson, isJsonObject } from '../../utils/json.js';
 import { after, isThenable } from '../../utils/maybe-promise.js';
 import { capabilitiesOf, serverInfoOf, unsupportedVersion } from '../server-identity.js';
 import type { Sessions } from './sessions.js';
@@ -18,15 +19,23 @@ export function sessionVersionsOf({ protocolVersions }: Settings): ProtocolVersi
   return protocolVersions.filter((version) => revisionOf(version).era === 'session');
 }
 
+/** Ends the id of a session, so that one begun at a path with variables works at no other. */
+export const pathMarkOf = ({ pathParams }: Exchange): string =>
+  pathParams ? `.${digest(canonicalJson(pathParams)).slice(0, 22)}` : '';
+
 /** The session that an `initialize` asks for: in the client's version if it is served, else in the newest. */
-function negotiate(params: JsonObject, principal: string, settings: Settings): McpSessionRecord {
+function negotiate(
+  { params, exchange }: ClientRequest,
+  principal: string,
+  settings: Settings,
+): McpSessionRecord {
   const requested = stringParam(params, 'protocolVersion');
   const offered = sessionVersionsOf(settings);
   const protocolVersion = offered.find((version) => version === requested) ?? offered[0];
   if (!protocolVersion) throw unsupportedVersion(requested, settings);
   const capabilities = isJsonObject(params.capabilities) ? params.capabilities : {};
   const session = {
-    id: randomId(),
+    id: randomId() + pathMarkOf(exchange),
     principal,
     protocolVersion,
     clientInfo: readClientInfo(params.clientInfo),
@@ -49,9 +58,9 @@ export function initializeMethod(
   extensions: Extensions,
 ): Method {
   return (request) => {
-    const { params, exchange } = request;
+    const { exchange } = request;
     const isKept = settings.sessions || !!exchange.link;
-    const session = negotiate(params, isKept ? request.server.principalOf(exchange) : '', settings);
+    const session = negotiate(request, isKept ? request.server.principalOf(exchange) : '', settings);
     const { protocolVersion } = session;
     request.revision = revisionOf(protocolVersion);
     const welcome = (instructions: string | undefined): McpResult => {

@@ -33,7 +33,7 @@ import type { MethodTable } from '../method-table.js';
 import { unsupportedVersion } from '../server-identity.js';
 import { AnswerRetries } from './answer-retries.js';
 import type { SessionAnswerRouter } from './answer-router.js';
-import { sessionVersionsOf } from './handshake.js';
+import { pathMarkOf, sessionVersionsOf } from './handshake.js';
 import type { Sessions } from './sessions.js';
 
 /** A throwaway session has no id. */
@@ -229,7 +229,9 @@ export class SessionEra implements Codec {
     const id = String(given);
     const principal = this.access.principalOf(exchange);
     const touch = (owner: string): MaybePromise<McpSessionRecord | undefined> =>
-      id.length > LONGEST_SESSION_ID ? undefined : this.store.touchSession(id, owner);
+      id.length > LONGEST_SESSION_ID || !id.endsWith(pathMarkOf(exchange))
+        ? undefined
+        : this.store.touchSession(id, owner);
     const found = after(
       touch(principal),
       (own) => own ?? (mayHaveBeenAnonymous(principal) ? touch(ANONYMOUS) : undefined),

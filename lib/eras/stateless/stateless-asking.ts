@@ -153,7 +153,16 @@ export class StatelessAsking implements AskingStrategy {
     const { serverId, serverName } = this.settings;
     const { method, params } = request;
     const name = call.kind === 'resource' ? params.uri : params.name;
-    return canonicalJson([serverId, serverName, method, name, pristineArguments(request), principal]);
+    const { pathParams } = request.exchange;
+    return canonicalJson([
+      serverId,
+      serverName,
+      method,
+      name,
+      pristineArguments(request),
+      principal,
+      ...(pathParams ? [pathParams] : []),
+    ]);
   }
 }
 

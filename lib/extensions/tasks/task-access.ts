@@ -26,10 +26,12 @@ function credentialsOf({ headers }: McpRequest): string {
   return ownerDigest(JSON.stringify(Object.fromEntries(credentials)));
 }
 
-export function ownerOf({ principal, request }: McpConnection): TaskOwner {
-  return principal === undefined
-    ? { owner: ownerDigest(''), credentials: credentialsOf(request) }
-    : { owner: ownerDigest(principal) };
+export function ownerOf({ principal, request, pathParams }: McpConnection): TaskOwner {
+  return {
+    owner: ownerDigest(principal ?? ''),
+    credentials: principal === undefined ? credentialsOf(request) : undefined,
+    place: JSON.stringify(pathParams),
+  };
 }
 
 /** An anonymous caller's task belongs to whoever has the same credentials. */
@@ -48,7 +50,12 @@ export class TaskAccess {
   /** The tool's guards must pass again, as in each round of an ordinary call. */
   async find(taskId: string, connection: McpConnection): Promise<TaskState> {
     const task = TASK_ID.test(taskId) ? await this.records.read(taskId) : undefined;
-    if (task && (await this.isOwner(task, connection))) return task;
+    if (
+      task &&
+      task.place === JSON.stringify(connection.pathParams) &&
+      (await this.isOwner(task, connection))
+    )
+      return task;
     throw new McpException(McpErrorCode.InvalidParams, 'Task not found: it has expired, or it never existed');
   }
 

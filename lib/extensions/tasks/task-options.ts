@@ -1,4 +1,4 @@
-import type { ToolOptions } from '../../decorators/definition-options.js';
+import type { ToolOptions } from '../../options/definition-options.js';
 import type { McpDefinition, McpModuleOptions } from '../../options/module-options.js';
 
 /** The server's options that concern tasks, with their defaults. */

@@ -15,6 +15,8 @@ export interface TaskOwner {
   readonly owner: string;
   /** For an anonymous one, a digest of the headers that a guard may have known it by. */
   readonly credentials?: string;
+  /** The variables of the endpoint's path, as JSON. */
+  readonly place?: string;
 }
 
 /** What changes about a task, in format 1. Times are milliseconds since the epoch. */

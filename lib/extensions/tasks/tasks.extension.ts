@@ -7,10 +7,10 @@ import type {
   McpServerHandle,
   McpSubscription,
 } from '../../core/extension-api.js';
-import type { McpMethodOptions } from '../../decorators/definition-options.js';
 import { McpExtension } from '../../decorators/mcp-extension.decorator.js';
 import { McpMethod } from '../../decorators/method.decorators.js';
 import { McpContext, McpParams } from '../../decorators/parameter.decorators.js';
+import type { McpMethodOptions } from '../../options/definition-options.js';
 import type { McpCounted, McpDefinition } from '../../options/module-options.js';
 import { McpErrorCode, McpException, McpUnavailableException } from '../../protocol/exceptions.js';
 import type { McpResult } from '../../protocol/wire-types.js';

@@ -1,12 +1,23 @@
-import type { DefinitionOptions, ReadableOptions } from '../../decorators/definition-options.js';
+import type { Definition } from '../../core/definition.js';
 import type { Declaration } from '../../decorators/metadata.js';
-import { duration, integer, listOf, oneOf, optional, scope } from '../../options/option-readers.js';
+import type { DefinitionOptions } from '../../options/definition-options.js';
+import {
+  callback,
+  duration,
+  integer,
+  listOf,
+  oneOf,
+  optional,
+  satisfying,
+  scope,
+  text,
+} from '../../options/option-readers.js';
 import type { Settings } from '../../options/settings.js';
 import { CLIENT_FEATURES } from '../../protocol/client-features.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { InputSchema } from '../../schema/input-schema.js';
 import { checkOptionNames, DefinitionError, type ProblemList } from '../../utils/definition-errors.js';
-import { quote } from '../../utils/json.js';
+import { isJsonObject, type JsonObject, quote } from '../../utils/json.js';
 import { logger } from '../../utils/logging.js';
 
 const LEGAL_TOOL_NAME = /^[\w.-]{1,128}$/;
@@ -16,6 +27,11 @@ const PORTABLE_TOOL_NAME = /^[\w-]{1,64}$/;
 const PORTABLE_ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
 const READERS = {
+  tags: optional(listOf(text)),
+  omit: optional(listOf(text)),
+  fixed: optional(satisfying('an object', isJsonObject)),
+  result: optional(callback()),
+  maxResultLength: optional(integer(20)),
   scopes: optional(listOf(scope)),
   requires: optional(listOf(oneOf(...Object.keys(CLIENT_FEATURES)))),
   timeout: optional(duration(1)),
@@ -27,7 +43,7 @@ const READERS = {
 const COMMON = 'name title description icons meta scopes requires timeout mrtrMode inputSchema';
 const READABLE = `${COMMON} mimeType annotations cacheTtl cacheScope`;
 export const OPTION_NAMES: Readonly<Record<Declaration['kind'], string[]>> = {
-  tool: `${COMMON} annotations outputSchema task`.split(' '),
+  tool: `${COMMON} annotations outputSchema task tags omit fixed args result maxResultLength`.split(' '),
   prompt: COMMON.split(' '),
   resource: `${READABLE} uri size`.split(' '),
   resourceTemplate: `${READABLE} uriTemplate`.split(' '),
@@ -45,7 +61,7 @@ export function checkOptions<Options extends DefinitionOptions>(
   problems.attempt('', () => checkOptionNames(options, OPTION_NAMES[kind]));
   const checked = Object.entries(READERS).map(([name, read]) => [
     name,
-    problems.attempt(name, () => read((options as ReadableOptions)[name as keyof typeof READERS])),
+    problems.attempt(name, () => read((options as JsonObject)[name])),
   ]);
   if (options.scopes?.length && !settings.auth)
     problems.add('scopes need the auth option of McpModule, or no caller could have them');
@@ -80,4 +96,25 @@ export function checkUri(uri: unknown): void {
     );
   }
   if (/[{}]/.test(uri)) throw new DefinitionError(`${uri} has variables; use @ResourceTemplate`);
+}
+
+export function warnOfLeftOut(routes: readonly [route: string, reason: string][]): void {
+  const width = Math.max(...routes.map(([route]) => route.length));
+  if (routes.length > 0)
+    logger.warn(
+      [
+        'These routes are not tools:',
+        ...routes.map(([route, reason]) => `${route.padEnd(width)}  ${reason}`),
+      ].join('\n  '),
+    );
+}
+
+export function warnOfUndescribed(tools: readonly Definition[]): void {
+  const names = tools.filter(({ info }) => !info.description).map(({ name }) => name);
+  const listed =
+    names.length > 10 ? `${names.slice(0, 10).join(', ')} and ${names.length - 10} more` : names.join(', ');
+  if (listed)
+    logger.warn(
+      `A model chooses a tool by its description, and these have none: ${listed}. Give one in @Tool(), in @ApiOperation() or, with the plugin, as JSDoc.`,
+    );
 }

@@ -3,19 +3,17 @@ import type { Exclude } from 'class-transformer';
 import type { CompletionInput, Definition, MethodDefinition } from '../../core/definition.js';
 import type { Invoker } from '../../core/invoker.js';
 import { UriTemplate } from '../../core/uri-template/uri-template.js';
-import type {
-  DefinitionOptions,
-  McpMethodOptions,
-  ToolOptions,
-} from '../../decorators/definition-options.js';
 import type { Declaration } from '../../decorators/metadata.js';
 import { NEEDS_REPLAY } from '../../interactions/replay.conversation.js';
+import type { DefinitionOptions, McpMethodOptions, ToolOptions } from '../../options/definition-options.js';
 import type { Settings } from '../../options/settings.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
 import { OutputSchema } from '../../results/output-schema.js';
 import { DTO_READERS, DtoReader } from '../../schema/dto/dto-reader.js';
+import { swaggerTagsOf } from '../../schema/dto/swagger-metadata.js';
 import { InputSchema } from '../../schema/input-schema.js';
+import { ReshapedInput } from '../../schema/reshaped-input.js';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
 import type { Enhancers } from '../enhancers.js';
@@ -71,9 +69,10 @@ export class DefinitionCompiler {
 
     switch (declaration.kind) {
       case 'tool': {
-        const { inputSchema, outputSchema } = declaration.options;
+        const { inputSchema, result, outputSchema = result ? false : undefined } = declaration.options;
         problems.attempt('', () => checkToolName(name));
-        const planned = plan({ decorator: 'ToolArg', inputSchema });
+        const own = plan({ decorator: 'ToolArg', inputSchema });
+        const planned = own && problems.attempt('', () => this.reshaped(own, options));
         if (planned) checkArgumentNames(name, planned.input);
 
         return finish(name, planned, {
@@ -115,6 +114,17 @@ export class DefinitionCompiler {
         return finish(uriTemplate, planned, { template, argumentNames, completers: new Map() });
       }
     }
+  }
+
+  private reshaped(invoker: Invoker, options: ToolOptions): Invoker {
+    const variables = [...String(this.settings.extras.path).matchAll(/:(\w+)/g)].map(([, name]) => name!);
+    const input = ReshapedInput.of(invoker.input, {
+      ...options,
+      supplied: variables.filter((name) => invoker.pathVariables?.includes(name)),
+    });
+    return input === invoker.input
+      ? invoker
+      : { ...invoker, input, prepare: () => invoker.prepare(), open: (call) => invoker.open(call) };
   }
 
   compileMethod({ name, ...given }: McpMethodOptions & { name: string }, host: MethodHost): MethodDefinition {
@@ -174,7 +184,8 @@ function infoOf(
   options: ToolOptions & { uri?: string; uriTemplate?: string },
   host: MethodHost,
 ): Omit<Definition['info'], 'mrtrMode' | 'asks'> {
-  const { title, description, uri, uriTemplate, annotations, scopes = [], meta } = options;
+  const { title, description, uri, uriTemplate, annotations, scopes = [], tags = [], meta } = options;
+  const ownTags = [...new Set([...tags, ...swaggerTagsOf(host.classRef, host.method)])];
   return {
     kind,
     name,
@@ -184,6 +195,7 @@ function infoOf(
     uriTemplate,
     annotations,
     scopes,
+    tags: ownTags,
     meta,
     options: options as JsonObject,
     classRef: host.classRef,

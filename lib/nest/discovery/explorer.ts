@@ -2,13 +2,15 @@ import type { Catalog } from '../../core/catalog.js';
 import type { Definition } from '../../core/definition.js';
 import type { Extensions } from '../../core/extensions.js';
 import type { Invoker } from '../../core/invoker.js';
-import type { CompleteOptions, ToolOptions } from '../../decorators/definition-options.js';
 import { extensionOptionsOf } from '../../decorators/mcp-extension.decorator.js';
+import type { CompleteOptions, ToolOptions } from '../../options/definition-options.js';
 import type { Settings } from '../../options/settings.js';
 import { checkOptionNames, DefinitionError, ProblemList } from '../../utils/definition-errors.js';
 import { describeHost, type MethodHost } from '../method-host.js';
+import type { ChosenRoute } from '../routes/route-choice.js';
+import { uniqueNames, withRouteDefaults } from '../routes/route-defaults.js';
 import type { RouteTools } from '../routes/route-tools.js';
-import { OPTION_NAMES } from './definition-checks.js';
+import { OPTION_NAMES, warnOfLeftOut, warnOfUndescribed } from './definition-checks.js';
 import type { DefinitionCompiler } from './definition-compiler.js';
 
 /** The server that discovery fills. */
@@ -23,6 +25,7 @@ export interface DefinitionHolder {
 /** Fills a catalog from the app's decorated methods. Any mistake stops the boot, with all the others listed. */
 export async function explore(
   hosts: readonly MethodHost[],
+  chosen: readonly ChosenRoute[],
   server: DefinitionHolder,
   compiler: DefinitionCompiler,
   routes: RouteTools,
@@ -33,20 +36,14 @@ export async function explore(
   const completions: [MethodHost, CompleteOptions][] = [];
   const broken = new Set<unknown>();
 
-  // A route's return type says little of its reply, and its request cannot be replayed.
-  const compileRoute = (given: ToolOptions, host: MethodHost): Definition => {
-    const options = {
-      ...given,
-      outputSchema: given.outputSchema ?? false,
-      mrtrMode: 'continuation',
-      task: undefined,
-    } as const;
-    return compiler.compile({ kind: 'tool', options }, host, () => routes.compile(host, given));
-  };
+  const compileRoute = (given: ToolOptions, host: MethodHost): Definition =>
+    compiler.compile({ kind: 'tool', options: withRouteDefaults(given, host) }, host, () =>
+      routes.compile(host, given),
+    );
 
   for (const host of hosts) {
     const { declarations, parameters } = host.metadata;
-    if (declarations.length === 0 && parameters.size > 0) {
+    if (declarations.length === 0 && parameters.size > 0 && !routes.isRoute(host)) {
       problems.add(
         `${describeHost(host)}: it has MCP parameters but no @Tool(), @Prompt() or @ResourceTemplate()`,
       );
@@ -87,6 +84,27 @@ export async function explore(
     );
   }
   problems.report('McpModule cannot start');
+
+  const names = uniqueNames(
+    chosen,
+    (name) => !!catalog.get('tool', name),
+    (host) => routes.describe(host),
+  );
+  const leftOut: [route: string, reason: string][] = [];
+  for (const [index, { host, options, refusal }] of chosen.entries()) {
+    try {
+      if (refusal) throw new DefinitionError(refusal);
+      await compiler.enhancers.load(host);
+      const definition = compileRoute({ ...options, name: names[index] }, host);
+      server.add(definition);
+      invokers.push(definition.invoker);
+    } catch (error) {
+      if (!(error instanceof DefinitionError)) throw error;
+      leftOut.push([routes.describe(host), error.problems.join('; ')]);
+    }
+  }
+  warnOfLeftOut(leftOut);
+  warnOfUndescribed(catalog.list('tool'));
   for (const invoker of invokers) await invoker.prepare();
 }
 

@@ -11,13 +11,13 @@ import { McpLog } from '../../context/mcp-log.js';
 import { Progress } from '../../context/progress.js';
 import { Roots } from '../../context/roots.js';
 import { Sampling } from '../../context/sampling.js';
+import type { Declaration } from '../../decorators/metadata.js';
 import type {
   PromptOptions,
   ResourceOptions,
   ResourceTemplateOptions,
   ToolOptions,
-} from '../../decorators/definition-options.js';
-import type { Declaration } from '../../decorators/metadata.js';
+} from '../../options/definition-options.js';
 import type { McpDefinition } from '../../options/module-options.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';

@@ -9,6 +9,7 @@ import type {
 import type { Module } from '@nestjs/core/injector/module.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import type { AmbientCall } from '../../context/framework-types.js';
+import { toolsOptionsOf } from '../../decorators/metadata.js';
 import { bypassSerializingCaches } from '../caching.js';
 import { EndpointGuards } from '../endpoint-guards.js';
 import { Enhancers } from '../enhancers.js';
@@ -44,6 +45,7 @@ export class ServerDiscovery {
     private readonly nest: NestServices,
   ) {
     const { modules, config, creator, moduleRef, ambient } = nest;
+    nest.httpApp.addServer(server.settings);
     this.ownModule = [...modules.values()].find(
       ({ providers }) => providers.get(server.constructor)?.instance === server,
     )!;
@@ -72,7 +74,21 @@ export class ServerDiscovery {
     for (const definition of this.registry.list()) server.extensions.check(definition);
     const exposed = extras.include ? scanProviders(discovery, extras.include) : providers;
     const routes = new RouteTools(httpApp, config, modules, compiler.enhancers, compiler.kit, maxResultBytes);
-    await explore(exposed.flatMap(methodsOf), server, compiler, routes);
+    const misplaced = exposed.find(
+      ({ instance, wrapper }) =>
+        toolsOptionsOf(instance.constructor ?? Object) && !wrapper.host!.controllers.has(wrapper.token),
+    );
+    if (misplaced)
+      throw new Error(
+        `${misplaced.instance.constructor.name}: @Tools() is for controllers; give each method of a provider its own @Tool()`,
+      );
+    await explore(
+      exposed.flatMap(methodsOf),
+      httpApp.routesChosenBy(server.settings),
+      server,
+      compiler,
+      routes,
+    );
   }
 
   endpointGuards(adapter: AbstractHttpAdapter): Promise<EndpointGuards> {

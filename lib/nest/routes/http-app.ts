@@ -4,8 +4,10 @@ import { VersioningType } from '@nestjs/common';
 import type { AbstractHttpAdapter, ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { McpRequest } from '../../options/module-options.js';
+import type { Settings } from '../../options/settings.js';
 import type { JsonObject } from '../../utils/json.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
+import { chooseRoutes, type ChosenRoute } from './route-choice.js';
 import { FirstGuard, LastGuard, observerOf } from './route-hooks.js';
 import type { QueryParser } from './route-input.js';
 import { addRouteHooks, hasRouteTools, routeToolsOf } from './route-metadata.js';
@@ -24,6 +26,9 @@ interface FastifyInstance {
 export class HttpApp {
   private isPrepared = false;
   private isReady = false;
+  private isWatching = false;
+  /** By the settings of each server. */
+  private readonly chosen = new Map<Settings, ChosenRoute[]>();
 
   constructor(
     private readonly adapterHost: HttpAdapterHost,
@@ -31,11 +36,21 @@ export class HttpApp {
     private readonly modules: ModulesContainer,
   ) {
     // The adapter is set before main.ts adds anything to it.
-    adapterHost.init$.subscribe(() => adapterHost.httpAdapter && this.hasRouteTools && this.watchAdapter());
+    adapterHost.init$.subscribe(() => this.watchAdapter());
+  }
+
+  addServer(settings: Settings): void {
+    this.chosen.set(settings, []);
+    this.watchAdapter();
+  }
+
+  /** Empty until the routes are prepared. */
+  routesChosenBy(settings: Settings): readonly ChosenRoute[] {
+    return this.chosen.get(settings)!;
   }
 
   get hasRouteTools(): boolean {
-    return this.controllers().some(hasRouteTools);
+    return [...this.chosen.keys()].some(({ routes }) => routes) || this.controllers().some(hasRouteTools);
   }
 
   /** False in an application context, which has no routes. */
@@ -67,6 +82,10 @@ export class HttpApp {
     else config.addGlobalRequestGuard(new InstanceWrapper({ token: LastGuard, instance, isResolved: true }));
     for (const controller of this.controllers())
       for (const route of routeToolsOf(controller)) addRouteHooks(controller, route);
+    for (const settings of this.chosen.keys()) {
+      this.chosen.set(settings, chooseRoutes(this.modules, settings));
+      for (const { host } of this.routesChosenBy(settings)) addRouteHooks(host.classRef, host);
+    }
     const versioning = config.getVersioning();
     if (versioning?.type === VersioningType.CUSTOM) {
       const { extractor } = versioning;
@@ -106,6 +125,8 @@ export class HttpApp {
 
   /** A route that the app adds to the adapter itself has no guards, so the first guard cannot stop a request to it. */
   private watchAdapter(): void {
+    if (this.isWatching || !this.adapter || !this.hasRouteTools) return;
+    this.isWatching = true;
     if (this.isFastify) {
       type Request = McpRequest & { routeOptions: { url?: string } };
       this.adapter

@@ -53,6 +53,8 @@ export class RouteInput extends InputSchema {
       defaultsOf(shape.model.fields.map((field) => ({ ...field, initial: undefined }))),
     );
     this.validation = validation;
+    if (plan.arguments.get(WHOLE_QUERY.name)?.field.shape === WHOLE_QUERY.shape)
+      this.spreadArgument = WHOLE_QUERY.name;
     this.toValues = compileEnumRenaming(shape, 'values');
   }
 

@@ -14,12 +14,14 @@ export class RouteInvoker implements Invoker {
   readonly hasOwnMetadata: boolean;
   readonly takesAsker: boolean;
   readonly input: InputSchema;
+  readonly pathVariables: readonly string[];
 
   constructor(private readonly route: Route) {
     this.takesAsker = takesAsker(route.host);
     this.place = placeOf(route.host);
     this.hasOwnMetadata = hasOwnMetadata(route.host);
     this.input = route.input;
+    this.pathVariables = route.line.paths.flatMap(({ variables }) => [...variables.keys()]);
   }
 
   prepare(): Promise<void> {

@@ -1,5 +1,6 @@
 import { HostParam } from '@nestjs/common';
 import { GUARDS_METADATA, INTERCEPTORS_METADATA, PATH_METADATA } from '@nestjs/common/constants.js';
+import { toolsOptionsOf } from '../../decorators/metadata.js';
 import type { DecoratedMethod, MethodHost } from '../method-host.js';
 import { decoratedMethodsOf } from '../method-scanner.js';
 import { hostParamOf } from '../nest-parameters.js';
@@ -16,7 +17,8 @@ export function routeToolsOf(controller: Function): DecoratedMethod[] {
   );
 }
 
-export const hasRouteTools = (controller: Function): boolean => routeToolsOf(controller).length > 0;
+export const hasRouteTools = (controller: Function): boolean =>
+  !!toolsOptionsOf(controller) || routeToolsOf(controller).length > 0;
 
 const guardsOf = (target: Function): unknown[] =>
   (Reflect.getMetadata(GUARDS_METADATA, target) ?? []) as unknown[];

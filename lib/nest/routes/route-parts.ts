@@ -6,11 +6,11 @@ import { argumentField } from '../../schema/dto/argument-field.js';
 import { type DtoReader, dtoReaderFor } from '../../schema/dto/dto-reader.js';
 import { readSwaggerParameters } from '../../schema/dto/swagger-metadata.js';
 import { shapeOfValue } from '../../schema/dto/value-shape.js';
+import { detached } from '../../schema/json/portable.js';
 import { IN_UPDATE } from '../../schema/json/schema-node.js';
 import { type Field, type Shape, someShape } from '../../schema/shape/shape.js';
 import { asStandardSchema, describeStandardSchema, validateNow } from '../../schema/standard-schema.js';
 import { DefinitionError, ProblemList } from '../../utils/definition-errors.js';
-import type { JsonObject } from '../../utils/json.js';
 import type { MethodHost } from '../method-host.js';
 import { type BindingKit, evidenceOf, type Slot, slotsOf } from '../parameter-binding.js';
 import { ruleSelectionsOf, validationOptionsOf } from '../validation-pipes.js';
@@ -221,14 +221,6 @@ function standardPart(
   // Zod's name for them.
   const { shape: fieldSchemas } = standard as { shape?: RoutePart['fieldSchemas'] };
   return { $defs, fields, fieldSchemas, isOpen: schema.additionalProperties !== false };
-}
-
-/** A reference to its root would mean all the tool's arguments once it is merged with them. */
-function detached(schema: JsonSchema): JsonSchema {
-  const text = JSON.stringify(schema);
-  if (!text.includes('"$ref":"#"')) return schema;
-  const { $defs, ...root } = JSON.parse(text.replaceAll('"$ref":"#"', '"$ref":"#/$defs/Root"')) as JsonSchema;
-  return { ...root, $defs: { ...($defs as JsonObject), Root: root } };
 }
 
 function markProperties({ properties = {} }: JsonSchema): void {

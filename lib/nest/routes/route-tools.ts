@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { RequestMethod, VersioningType } from '@nestjs/common';
+import { VersioningType } from '@nestjs/common';
 import {
   INTERCEPTORS_METADATA,
   SELF_DECLARED_DEPS_METADATA,
@@ -8,13 +8,14 @@ import {
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
 import type { Invoker } from '../../core/invoker.js';
-import type { ToolOptions } from '../../decorators/definition-options.js';
+import type { ToolOptions } from '../../options/definition-options.js';
 import { ProblemList } from '../../utils/definition-errors.js';
 import type { Enhancers } from '../enhancers.js';
 import type { MethodHost } from '../method-host.js';
 import { type BindingKit, frameworkTypeOf, slotsOf } from '../parameter-binding.js';
 import type { HttpApp } from './http-app.js';
 import { routeAddress } from './route-address.js';
+import { httpMethodOf } from './route-choice.js';
 import { RouteInput } from './route-input.js';
 import { RouteInvoker } from './route-invoker.js';
 import { lastGuardLevelOf } from './route-metadata.js';
@@ -43,10 +44,18 @@ export class RouteTools {
     return routeAddress(host, this.config, this.modules) !== undefined;
   }
 
+  /** Such as `GET /v1/patients/:id`. */
+  describe(host: MethodHost): string {
+    const { paths, version } = routeAddress(host, this.config, this.modules)!;
+    return [httpMethodOf(host.method), paths[0], version && !paths[0]!.includes(version) && `v${version}`]
+      .filter(Boolean)
+      .join(' ');
+  }
+
   compile(host: MethodHost, options: ToolOptions): Invoker {
     const { app, kit, enhancers, maxResultBytes } = this;
     const address = routeAddress(host, this.config, this.modules)!;
-    const method = address.method === RequestMethod.ALL ? 'POST' : RequestMethod[address.method];
+    const method = httpMethodOf(host.method);
     const problems = new ProblemList();
     if (takesUploads(host)) problems.add('a tool cannot send an upload; wrap the service in a provider tool');
     if (Reflect.getMetadata(SSE_METADATA, host.method))
@@ -71,7 +80,7 @@ export class RouteTools {
       version: address.version,
       lastGuardLevel: lastGuardLevelOf(host),
       frameworkTypes: slotsOf(host).flatMap((slot) => frameworkTypeOf(slot) ?? []),
-      wantsData: !!options.outputSchema,
+      wantsData: !!(options.outputSchema || options.result),
       maxResultBytes,
       app,
       kit,

@@ -168,3 +168,32 @@ function shapeOfSchema(lazy: JsonObject): Shape {
       }
     : { kind: 'any' };
 }
+
+export function swaggerTagsOf(controller: Function, handler: Function): string[] {
+  const tags = [controller, handler].flatMap(
+    (target) => (Reflect.getMetadata('swagger/apiUseTags', target) ?? []) as (string | { name: string })[],
+  );
+  return [
+    ...tags.map((tag) => (typeof tag === 'string' ? tag : tag.name)),
+    ...(readOperation(handler).tags ?? []),
+  ];
+}
+
+/** What `@ApiOperation` says. */
+export function readOperation(handler: Function): {
+  summary?: string;
+  description?: string;
+  deprecated?: boolean;
+  tags?: string[];
+} {
+  return (Reflect.getMetadata('swagger/apiOperation', handler) ?? {}) as object;
+}
+
+export function isExcludedFromSwagger(controller: Function, handler: Function): boolean {
+  const ofHandler = Reflect.getMetadata('swagger/apiExcludeEndpoint', handler) as
+    { disable?: boolean } | undefined;
+  return (
+    !!ofHandler?.disable ||
+    !!(Reflect.getMetadata('swagger/apiExcludeController', controller) as boolean[] | undefined)?.[0]
+  );
+}

@@ -15,6 +15,8 @@ export interface CoercionMode {
   readonly stripsUnknown: boolean;
   /** Leave presence and choices to whoever gets the value. */
   readonly checksTypesOnly?: boolean;
+  /** The variables of the endpoint's URL, for the arguments that take them. */
+  readonly supplied?: Readonly<Record<string, string>>;
 }
 
 /** For a URI's variables and a form's fields, which may all be strings, and more than the method binds. */

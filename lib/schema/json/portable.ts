@@ -23,3 +23,11 @@ export function withTypesSpeltOut(schema: JsonSchema): JsonSchema {
   );
   return TYPING.some((keyword) => keyword in spelt) ? spelt : { ...ANY_JSON, ...spelt };
 }
+
+/** A reference to its root would mean all the tool's arguments once it is merged with them. */
+export function detached(schema: JsonSchema): JsonSchema {
+  const text = JSON.stringify(schema);
+  if (!text.includes('"$ref":"#"')) return schema;
+  const { $defs, ...root } = JSON.parse(text.replaceAll('"$ref":"#"', '"$ref":"#/$defs/Root"')) as JsonSchema;
+  return { ...root, $defs: { ...($defs as JsonObject), Root: root } };
+}

@@ -1,4 +1,5 @@
 import { All, Controller, Inject, Req, Res, type Type, VERSION_NEUTRAL } from '@nestjs/common';
+import { NEVER_A_TOOL } from '../../nest/routes/route-choice.js';
 import type { McpModuleExtras } from '../../options/module-options.js';
 import type { GatedRequest } from './gate.js';
 import { HttpEndpoint } from './http-endpoint.js';
@@ -20,6 +21,7 @@ export function createEndpointController(
     }
   }
 
+  Reflect.defineMetadata(NEVER_A_TOOL, true, McpController);
   Reflect.defineMetadata('swagger/apiExcludeController', [true], McpController);
 
   const known = Reflect.getOwnMetadataKeys(McpController);

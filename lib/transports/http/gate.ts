@@ -1,4 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Exchange } from '../../context/exchange.js';
 import { errorReply, type Reply } from '../../core/reply.js';
 import type { McpAuthInfo } from '../../options/auth-options.js';
 import type { McpRequest } from '../../options/module-options.js';
@@ -18,6 +19,7 @@ import { answerPreflight, checkOrigin } from './origin-policy.js';
 import { RequestMemory, turnOf } from './request-memory.js';
 import { ResourceServer } from './resource-server.js';
 import { STATUSES } from './statuses.js';
+import { selectionOf } from './toolsets.js';
 
 /** What the gate learnt of a request that it let in. */
 export interface AcceptedRequest {
@@ -27,6 +29,7 @@ export interface AcceptedRequest {
   readonly memory: RequestMemory;
   /** Only a POST has one. */
   readonly message?: Incoming | Incoming[];
+  readonly isSelected?: Exchange['isSelected'];
 }
 
 export const ACCEPTED_REQUEST = Symbol('mcp accepted');
@@ -35,6 +38,7 @@ export type GatedRequest = McpRequest & {
   [ACCEPTED_REQUEST]?: AcceptedRequest;
   body?: unknown;
   rawBody?: Buffer;
+  params?: Record<string, string>;
 };
 
 const JSON_ONLY = { json: true, stream: false };
@@ -96,6 +100,7 @@ export class Gate {
         auth,
         memory,
         source,
+        isSelected: selectionOf(raw.url!),
         message: readMessages((request.body = parseJson(source)), source),
       });
     } catch (error) {

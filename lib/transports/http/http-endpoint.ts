@@ -38,6 +38,7 @@ export class HttpEndpoint implements EndpointMiddleware {
   private platform: Platform | undefined;
   private guards: EndpointGuards | undefined;
   private resolved: RouteAddress | undefined;
+  private pattern: RegExp | undefined;
   private ticker: NodeJS.Timeout | undefined;
 
   constructor(
@@ -88,9 +89,17 @@ export class HttpEndpoint implements EndpointMiddleware {
 
   normalize(raw: IncomingMessage): void {
     const url = raw.url!;
+    const end = this.endOfPath(url);
+    if (end >= 0 && url[end] === '/' && (url[end + 1] ?? '?') === '?')
+      raw.url = url.slice(0, end) + url.slice(end + 1);
+  }
+
+  /** -1 unless the URL begins with the endpoint's path. */
+  private endOfPath(url: string): number {
     const path = this.path();
-    if (url[path.length] === '/' && url.startsWith(path) && (url[path.length + 1] ?? '?') === '?')
-      raw.url = path + url.slice(path.length + 1);
+    if (!path.includes(':')) return url.startsWith(path) ? path.length : -1;
+    this.pattern ??= new RegExp(`^${path.replace(/[^\w/:]/g, '\\$&').replace(/:\w+/g, '[^/?]+')}`);
+    return this.pattern.exec(url)?.[0].length ?? -1;
   }
 
   intercept(
@@ -99,9 +108,8 @@ export class HttpEndpoint implements EndpointMiddleware {
     response: ServerResponse,
   ): Promise<unknown> | undefined {
     const url = raw.url!;
-    const path = this.path();
-    if (url.startsWith(path) && (url[path.length] ?? '?') === '?')
-      return this.gate.admit(request, raw, response);
+    const end = this.endOfPath(url);
+    if (end >= 0 && (url[end] ?? '?') === '?') return this.gate.admit(request, raw, response);
     const { resourceServer } = this.gate;
     if (
       !resourceServer ||
@@ -182,7 +190,7 @@ export class HttpEndpoint implements EndpointMiddleware {
     const accepted = passed?.gate === this.gate ? passed : await this.gate.admit(request, raw, response);
     if (!accepted || response.headersSent) return;
     const { headers } = raw;
-    const { auth, source, message, memory } = accepted;
+    const { auth, source, message, memory, isSelected } = accepted;
     const accepts = acceptanceOf(headers.accept);
     const channel = new HttpChannel(response, accepts, this.server.settings.maxBufferedBytes, memory, () => {
       this.platform!.takeOver(args[1]);
@@ -191,7 +199,18 @@ export class HttpEndpoint implements EndpointMiddleware {
       if (auth) response.removeHeader('WWW-Authenticate');
       if (headers.origin !== undefined) exposeHeaders(response);
     });
-    const exchange: Exchange = { source, channel, request, auth, headers, response, endpoint };
+    const pathParams = this.localPath.includes(':') ? { ...request.params } : undefined;
+    const exchange: Exchange = {
+      source,
+      channel,
+      request,
+      auth,
+      headers,
+      response,
+      endpoint,
+      pathParams,
+      isSelected,
+    };
     const leave = this.open.add(channel);
     memory.setServing(true);
     let reply: Reply;

@@ -1,7 +1,6 @@
-import type { MrtrMode } from '../options/module-options.js';
 import type { ClientFeature } from '../protocol/client-features.js';
 import type { CacheScope, ContentAnnotations, Icon, ToolAnnotations } from '../protocol/wire-types.js';
-import type { SchemaSource, TypeReference } from '../schema/value-options.js';
+import type { McpValueOptions, SchemaSource, TypeReference } from '../schema/value-options.js';
 import type { JsonObject } from '../utils/json.js';
 
 /** What tools, prompts and resources have in common. */
@@ -29,6 +28,19 @@ export interface DefinitionOptions {
 /** Whether a client without the Tasks extension may still call the tool. */
 export type TaskMode = 'optional' | 'required';
 
+/** What `result` gets. A decorator cannot see the method's type, and `unknown` would need a cast in each use. */
+export type ResultValue = ReturnType<typeof JSON.parse>;
+
+/** The options of `@Tools`. */
+export interface ToolsOptions {
+  /** Starts each tool's name, as in `patients_list`. Default: from the controller's name. */
+  prefix?: string;
+  /** The methods to expose. Default: every route. */
+  include?: readonly string[];
+  /** The methods to leave out. */
+  exclude?: readonly string[];
+}
+
 /** The options of `@Tool`. */
 export interface ToolOptions extends DefinitionOptions {
   /** Hints about its effects. A read-only or idempotent tool may be run again after a retry or a crash. */
@@ -43,6 +55,18 @@ export interface ToolOptions extends DefinitionOptions {
    * With `start: 'manual'` it becomes a task at `await interactions.startTask()`.
    */
   task?: TaskMode | { mode: TaskMode; start?: 'auto' | 'manual' };
+  /** The toolsets that it is in, beside those of `@ApiTags`. `*` is in every one. */
+  tags?: readonly string[];
+  /** Optional arguments that clients can neither see nor set. */
+  omit?: readonly string[];
+  /** Arguments that always have these values. Clients can neither see nor set them. */
+  fixed?: JsonObject;
+  /** Says more of single arguments, by name. The constraints are published and enforced. */
+  args?: Readonly<Record<string, McpValueOptions | { schema: SchemaSource }>>;
+  /** Reshapes a successful result, for MCP only. It gets plain JSON, without what `@Exclude` hides. */
+  result?(value: ResultValue): unknown;
+  /** The most characters of text in a result. Longer JSON is cut to valid JSON, and the model is told what is missing. */
+  maxResultLength?: number;
 }
 
 /** The options of `@Prompt`. */
@@ -105,3 +129,6 @@ export interface McpMethodOptions extends Pick<DefinitionOptions, 'scopes' | 're
    */
   isFollowUp?: boolean;
 }
+
+/** How a method waits for a stateless client's answer. */
+export type MrtrMode = 'replay' | 'continuation';
