@@ -3,7 +3,7 @@
 import { check, INITIALIZE } from './load/client.js';
 import { converse } from './load/converse.js';
 import { listenOnMany } from './load/listeners.js';
-import { FAILURE, linesOf, WATCHED, work } from './workload.js';
+import { DESCRIPTION, FAILURE, linesOf, WATCHED, work } from './workload.js';
 
 const request = (method, params, expected, echoed = expected) => ({
   start: (clients, contender) =>
@@ -123,12 +123,23 @@ export const PATHS = [
     peers: [],
   },
   {
-    name: 'boot with 1,000 tools',
-    ...small,
-    profile: { tools: 1000 },
-    eras: ['session'],
-    isBoot: true,
+    name: 'search in 1,000 tools that all match',
+    profile: { tools: 1000, search: true },
+    beside: { search: false },
+    peers: [],
+    eras: ['stateless'],
+    // Beside it, a small call.
+    start: (clients, contender) =>
+      (contender.name === 'beside'
+        ? small
+        : request(
+            'tools/call',
+            { name: 'search_tools', arguments: { query: `${DESCRIPTION} 0991` } },
+            'filler_0991',
+          )
+      ).start(clients, contender),
   },
+  { name: 'boot with 1,000 tools', ...small, profile: { tools: 1000 }, eras: ['session'], isBoot: true },
 
   {
     name: '37 objects, not ASCII',

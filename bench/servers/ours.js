@@ -104,9 +104,13 @@ if (profile.jwt) {
   options.auth = { resource: RESOURCE, authorizationServers: [ISSUER], verifier };
 }
 
+const extensions = [];
+if (profile.search)
+  extensions.push((await import('../../dist/esm/tool-search/index.js')).McpToolSearchModule.forRoot());
+
 const Host = profile.schema === 'plugin' ? (await import(profile.pluginTools)).Tools : Tools;
 const AppModule = createModule(Host, {
-  imports: [mcp.McpModule.forRoot({ mrtrMode: 'replay', ...options })],
+  imports: [mcp.McpModule.forRoot({ mrtrMode: 'replay', ...options }), ...extensions],
   providers: [Host],
 });
 const app = await (profile.stdio ? mcp.serveStdio(AppModule, { logger: ['error'] }) : createApp(AppModule));
