@@ -16,8 +16,9 @@ export function inSourceOrder(
     if (seen.has(node)) return;
     seen.add(node);
     if (ts.isEnumMember(node)) values.push(checker.getConstantValue(node));
-    else if (ts.isStringLiteralLike(node) || ts.isNumericLiteral(node) || ts.isPrefixUnaryExpression(node))
-      values.push((checker.getTypeAtLocation(node) as Literal).value);
+    else if (ts.isStringLiteralLike(node)) values.push(node.text);
+    else if (ts.isNumericLiteral(node)) values.push(Number(node.text));
+    else if (ts.isPrefixUnaryExpression(node)) values.push(Number(node.getText()));
     else if (
       ts.isIndexedAccessTypeNode(node) &&
       ts.isLiteralTypeNode(node.indexType) &&
