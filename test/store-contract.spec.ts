@@ -113,6 +113,27 @@ function contract(makeStore) {
     await until(() => store.claim('k', '', 10));
   });
 
+  it("keeps records until they expire, and at a cap evicts the heaviest account's first", async () => {
+    const store = await open();
+    const put = (id, account, ttl = 60_000) => store.putRecord('c', id, `é${id}`, { ttl, cap: 3, account });
+    const evicted = [
+      await put('light', 'bob ', 30_000),
+      await put('a', 'eve ', 40_000),
+      await put('b', 'eve '),
+      await put('b', 'eve '),
+      await put('c', 'eve ', 50),
+    ];
+    expect(evicted).toEqual([undefined, undefined, undefined, undefined, 'a']);
+    await store.deleteRecord('c', 'b');
+    await until(async () => (await store.getRecord('c', 'c')) === undefined);
+    await sleep(5);
+    expect([
+      await store.listRecords('c'),
+      await store.getRecord('c', 'light'),
+      await store.getRecord('other', 'light'),
+    ]).toEqual([['light'], 'élight', undefined]);
+  });
+
   it('delivers a message to its topic, and says how many listen', async () => {
     const store = await open();
     const heard: string[] = [];

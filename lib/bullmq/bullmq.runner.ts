@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import { Connection, FAILOVER_OPTIONS } from '../redis/connection.js';
+import { deleteRecord } from '../redis/record-scripts.js';
 import type { Script } from '../redis/script.js';
 import { Topics } from '../redis/topics.js';
 import type {
@@ -14,7 +15,7 @@ import type {
   McpTaskRunner,
 } from '../store/task-runner.contract.js';
 import { digest } from '../utils/digest.js';
-import { createTask, joinLine, removeTask, replaceTask } from './task-scripts.js';
+import { createTask, joinLine, replaceTask } from './task-scripts.js';
 
 /** The options of `BullMqTaskRunner`. */
 export interface BullMqTaskRunnerOptions<Saved = unknown, Request = McpTaskRequest> {
@@ -160,7 +161,7 @@ class BullMqBackend implements McpTaskBackend {
   }
 
   async remove(taskId: string): Promise<void> {
-    await this.connection.send(removeTask(this.connection.redis, this.index, taskId));
+    await this.connection.send(deleteRecord(this.connection.redis, this.index, taskId));
     await this.topics.publish(CHANGES, taskId);
   }
 

@@ -38,11 +38,6 @@ if tonumber(redis.call('HGET', key, 'revision') or -2) ~= ARGV[2] - 1 then retur
 redis.call('PUBLISH', ARGV[6], id)
 return store()`);
 
-/** The id. */
-export const removeTask: Script<null> = script(`
-redis.call('DEL', KEYS[1] .. ':' .. ARGV[1])
-redis.call('ZREM', KEYS[1], ARGV[1])`);
-
 /** The key is the set of one account's open jobs, and the argument a job's id. Answers how many it has. */
 export const joinLine: Script<number> = script(`
 redis.call('SADD', KEYS[1], ARGV[1])

@@ -3,6 +3,7 @@ import { McpUnavailableException } from '../protocol/exceptions.js';
 import type { McpLogLevel } from '../protocol/wire-types.js';
 import type {
   McpBusySessions,
+  McpRecordLimits,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
@@ -10,9 +11,10 @@ import type {
 } from '../store/store.contract.js';
 import { digest } from '../utils/digest.js';
 import { Connection } from './connection.js';
+import { deleteRecord, listRecords, putRecord } from './record-scripts.js';
 import { script, type Script } from './script.js';
-import { Topics } from './topics.js';
 import * as scripts from './session-scripts.js';
+import { Topics } from './topics.js';
 
 const replaceClaim = script<1 | null>(`
 if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2], 'KEEPTTL') end
@@ -138,6 +140,44 @@ class RedisServerStore implements McpServerStore {
     return (await this.connection.send(this.connection.redis.getdel(this.claimKey(key)))) ?? undefined;
   }
 
+  async putRecord(
+    collection: string,
+    id: string,
+    value: string,
+    { ttl, cap = 0, account = ' ' }: McpRecordLimits,
+  ): Promise<string | undefined> {
+    const { connection } = this;
+    return (
+      (await connection.send(
+        putRecord(
+          connection.redis,
+          this.recordsKey(collection),
+          id,
+          value,
+          Math.max(Math.ceil(ttl), 1),
+          cap,
+          account,
+        ),
+      )) ?? undefined
+    );
+  }
+
+  async getRecord(collection: string, id: string): Promise<string | undefined> {
+    return (
+      (await this.connection.send(
+        this.connection.redis.hget(`${this.recordsKey(collection)}:${id}`, 'value'),
+      )) ?? undefined
+    );
+  }
+
+  async deleteRecord(collection: string, id: string): Promise<void> {
+    await this.connection.send(deleteRecord(this.connection.redis, this.recordsKey(collection), id));
+  }
+
+  listRecords(collection: string): Promise<string[]> {
+    return this.connection.send(listRecords(this.connection.redis, this.recordsKey(collection)));
+  }
+
   publish(topic: string, message: string): Promise<number> {
     return this.topics.publish(topic, message);
   }
@@ -149,6 +189,10 @@ class RedisServerStore implements McpServerStore {
   async close(): Promise<void> {
     this.topics.close();
     this.connection.close();
+  }
+
+  private recordsKey(collection: string): string {
+    return `${this.prefix}:records:v1:${collection}`;
   }
 
   private claimKey(key: string): string {

@@ -4,8 +4,10 @@ import { ExpiringMap } from '../utils/expiring-map.js';
 import { estimateValues } from '../utils/json-values.js';
 import { OUT_OF_MEMORY, sizeOfJson } from './capacity.js';
 import { AccountWeights, type McpHolder, type McpShare } from './fair-cap.js';
+import { MemoryRecords } from './memory-records.js';
 import type {
   McpBusySessions,
+  McpRecordLimits,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
@@ -36,6 +38,7 @@ export class MemoryMcpStore implements McpStore {
 class MemoryServerStore implements McpServerStore {
   private readonly sessions: ExpiringMap<StoredSession>;
   private readonly claims = new ExpiringMap<string>(CLAIM_SWEEP_PERIOD);
+  private readonly records = new MemoryRecords();
   private readonly listeners = new Map<string, (message: string) => void>();
 
   constructor(private readonly limits: McpSessionLimits) {
@@ -154,6 +157,27 @@ class MemoryServerStore implements McpServerStore {
     return value;
   }
 
+  async putRecord(
+    collection: string,
+    id: string,
+    value: string,
+    limits: McpRecordLimits,
+  ): Promise<string | undefined> {
+    return this.records.put(collection, id, value, limits);
+  }
+
+  async getRecord(collection: string, id: string): Promise<string | undefined> {
+    return this.records.get(collection, id);
+  }
+
+  async deleteRecord(collection: string, id: string): Promise<void> {
+    this.records.delete(collection, id);
+  }
+
+  async listRecords(collection: string): Promise<string[]> {
+    return this.records.list(collection);
+  }
+
   async publish(topic: string, message: string): Promise<number> {
     const listener = this.listeners.get(topic);
     listener?.(message);
@@ -167,6 +191,7 @@ class MemoryServerStore implements McpServerStore {
   async close(): Promise<void> {
     this.sessions.close();
     this.claims.close();
+    this.records.close();
     this.listeners.clear();
   }
 }

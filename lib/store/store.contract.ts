@@ -29,6 +29,16 @@ export interface McpSessionLimits {
   readonly memory?: McpCap;
 }
 
+/** How long a record stays, and what bounds its collection. */
+export interface McpRecordLimits {
+  /** In milliseconds. */
+  readonly ttl: number;
+  /** Default: none. */
+  readonly cap?: number;
+  /** As for a session. */
+  readonly account?: string;
+}
+
 /** The sessions that have a call running in this process. */
 export interface McpBusySessions {
   /** Whether this session has one. */
@@ -72,6 +82,22 @@ export interface McpServerStore {
   replace(key: string, expected: string, value: string): Promise<boolean>;
   /** Removes a claim and returns its value. */
   release(key: string): Promise<string | undefined>;
+  /**
+   * Stores a text for `ttl` ms, in place of any under that id. A new one in a collection that has `cap` evicts the first to
+   * expire of the account that has the most, and returns its id.
+   */
+  putRecord(
+    collection: string,
+    id: string,
+    value: string,
+    limits: McpRecordLimits,
+  ): Promise<string | undefined>;
+  /** `undefined` if there is none, or it has expired. */
+  getRecord(collection: string, id: string): Promise<string | undefined>;
+  /** Does nothing if there is none. */
+  deleteRecord(collection: string, id: string): Promise<void>;
+  /** The ids, in any order. */
+  listRecords(collection: string): Promise<string[]>;
   /** Returns how many instances listen on the topic. */
   publish(topic: string, message: string): Promise<number>;
   /** Called at boot, once for each topic. It must resolve while the store is down too. */

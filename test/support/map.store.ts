@@ -1,6 +1,7 @@
 import type {
   McpBusySessions,
   McpLogLevel,
+  McpRecordLimits,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
@@ -23,6 +24,13 @@ export class MapStore implements McpStore {
     const rows = new Map<string, Row>();
     const claims = new Map<string, { value: string; until: number }>();
     const listeners = new Map<string, (message: string) => void>();
+    const collections = new Map<string, Map<string, { value: string; account: string; expiresAt: number }>>();
+    const recordsOf = (collection: string) => {
+      if (!collections.has(collection)) collections.set(collection, new Map());
+      const records = collections.get(collection)!;
+      for (const [id, { expiresAt }] of records) if (expiresAt <= Date.now()) records.delete(id);
+      return records;
+    };
     const live = () => {
       for (const [id, { usedAt }] of rows)
         if (sessionIdleTimeout > 0 && usedAt + sessionIdleTimeout < performance.now()) rows.delete(id);
@@ -83,6 +91,29 @@ export class MapStore implements McpStore {
         claims.delete(key);
         return value;
       },
+      async putRecord(
+        collection: string,
+        id: string,
+        value: string,
+        { ttl, cap = Infinity, account = '' }: McpRecordLimits,
+      ) {
+        const records = recordsOf(collection);
+        records.delete(id);
+        const count = (owner: string) =>
+          [...records.values(), { account }].filter((other) => other.account === owner).length;
+        const [evicted] =
+          records.size < cap
+            ? []
+            : [...records].toSorted(
+                ([, a], [, b]) => count(b.account) - count(a.account) || a.expiresAt - b.expiresAt,
+              )[0]!;
+        if (evicted) records.delete(evicted);
+        records.set(id, { value, account, expiresAt: Date.now() + ttl });
+        return evicted;
+      },
+      getRecord: async (collection: string, id: string) => recordsOf(collection).get(id)?.value,
+      deleteRecord: async (collection: string, id: string) => void recordsOf(collection).delete(id),
+      listRecords: async (collection: string) => [...recordsOf(collection).keys()],
       async publish(topic: string, message: string) {
         listeners.get(topic)?.(message);
         return Number(listeners.has(topic));
