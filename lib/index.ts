@@ -130,6 +130,7 @@ export type {
 } from './store/task-runner.contract.js';
 export type {
   McpBusySessions,
+  McpRecordLimits,
   McpServerStore,
   McpSessionLimits,
   McpSessionRecord,
@@ -154,4 +155,4 @@ export { McpCalls } from './server/mcp-calls.js';
 export type { JsonObject } from './utils/json.js';
 export type { McpCap, McpHolder, McpShare } from './store/fair-cap.js';
 export { type McpHealth, McpOperations } from './server/mcp-operations.js';
-export type { McpTaskContext } from './store/task-runner.contract.js';
+export type { McpTaskContext, McpTaskRequest } from './store/task-runner.contract.js';

@@ -15,6 +15,7 @@ import { McpLifecycleModule } from './mcp-lifecycle.module.js';
 import { hasGlobalGuards } from './nest/container.js';
 import { McpRegistry } from './nest/discovery/mcp-registry.js';
 import { findClsService, openScope, sharesScopeWithGuards } from './nest/request-state.js';
+import type { McpAuthOptions } from './options/auth-options.js';
 import type { McpModuleExtras, McpModuleOptions } from './options/module-options.js';
 import { DEFAULT_SERVER_ID, resolveSettings } from './options/settings.js';
 import { McpServer } from './server/mcp-server.js';
@@ -22,6 +23,18 @@ import { createEndpointController } from './transports/http/endpoint-controller.
 import { HttpEndpoint } from './transports/http/http-endpoint.js';
 
 const OPTIONS = 'McpModuleOptions';
+
+/** Under it, another module provides a server's `auth` option. */
+export const getAuthToken = (serverId: string = DEFAULT_SERVER_ID): string => `McpAuth:${serverId}`;
+
+function withAuth(
+  options: McpModuleOptions | undefined,
+  auth: McpAuthOptions | undefined,
+): McpModuleOptions | undefined {
+  if (auth && options?.auth)
+    throw new Error('McpOAuthModule sets the auth option itself; remove it from McpModule');
+  return auth ? { ...options, auth } : options;
+}
 
 function addServer(
   definition: DynamicModule,
@@ -47,10 +60,15 @@ function addServer(
     McpBootstrap,
     {
       provide: McpServer,
-      inject: [OPTIONS, AmbientCall, ApplicationConfig],
-      useFactory: (options: McpModuleOptions | undefined, ambient: AmbientCall, config: ApplicationConfig) =>
+      inject: [OPTIONS, AmbientCall, ApplicationConfig, { token: getAuthToken(serverId), optional: true }],
+      useFactory: (
+        options: McpModuleOptions | undefined,
+        ambient: AmbientCall,
+        config: ApplicationConfig,
+        auth: McpAuthOptions | undefined,
+      ) =>
         new McpServer(
-          resolveSettings(options, { path, include, serverId, endpointDecorators }),
+          resolveSettings(withAuth(options, auth), { path, include, serverId, endpointDecorators }),
           ambient,
           () => hasGlobalGuards(config),
         ),

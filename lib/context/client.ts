@@ -18,6 +18,7 @@ export interface ServerIdentity {
   readonly serverId: string;
   principalOf(caller: Caller): string;
   accountOf(caller: Caller): string;
+  mayHaveBeenAnonymous(principal: string): boolean;
 }
 
 /** The client of one request, whatever its era. */

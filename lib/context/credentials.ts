@@ -17,6 +17,3 @@ export function credentialOf(headers: IncomingHttpHeaders, isGuarded: boolean): 
   if (names.length > 0) return `key:${digest(JSON.stringify(names.toSorted().map((name) => headers[name])))}`;
   return isGuarded && headers.cookie ? `cookie:${digest(headers.cookie)}` : undefined;
 }
-
-/** Such a caller may have begun without its key or cookie, and then keeps what it began. */
-export const mayHaveBeenAnonymous = (principal: string): boolean => /^(key|cookie):/.test(principal);

@@ -2,9 +2,11 @@ import type { ServerIdentity } from '../context/client.js';
 import { credentialOf, hasCredentials } from '../context/credentials.js';
 import type { Caller, Exchange } from '../context/exchange.js';
 import type { McpAuthInfo } from '../options/auth-options.js';
+import type { DefinitionOptions } from '../options/definition-options.js';
 import type { McpCaller, McpRequest } from '../options/module-options.js';
+import { scopeList, withImpliedScopes } from '../options/scopes.js';
 import type { Settings } from '../options/settings.js';
-import { InsufficientScopeError, internalError } from '../protocol/protocol-errors.js';
+import { InsufficientScopeError, internalError, SignInRequiredError } from '../protocol/protocol-errors.js';
 import type { CacheScope } from '../protocol/wire-types.js';
 import { digest } from '../utils/digest.js';
 import type { JsonObject } from '../utils/json.js';
@@ -17,7 +19,7 @@ export const ANONYMOUS = '';
 const USER_KEYS = ['id', 'sub', 'userId'] as const;
 
 /** A string, a number, or an object with a text form of its own, such as an ObjectId. */
-function idText(id: unknown): string | undefined {
+export function idText(id: unknown): string | undefined {
   if (id == null || typeof id === 'boolean' || typeof id === 'function' || Number.isNaN(id)) return undefined;
   const text = Buffer.isBuffer(id) ? id.toString('hex') : typeof id.toString === 'function' ? String(id) : '';
   return text === '' || text.startsWith('[object ') ? undefined : text;
@@ -120,7 +122,14 @@ export class Access implements ServerIdentity {
 
   /** What lists show, which may be less than what can be called. */
   listedFor(exchange: Exchange): ReturnType<Access['visibilityFor']> {
-    return this.visibilityFor(exchange);
+    const isVisible = this.visibilityFor(exchange);
+    if (!this.settings.hideUnauthorized) return isVisible;
+    return (definition) => this.hasScopes(definition.options, exchange) && (isVisible?.(definition) ?? true);
+  }
+
+  /** Such a caller may have begun without its token, key or cookie, and then keeps what it began. */
+  mayHaveBeenAnonymous(principal: string): boolean {
+    return /^(key|cookie):/.test(principal) || (principal !== ANONYMOUS && !!this.settings.auth?.optional);
   }
 
   instructionsFor(exchange: Exchange): MaybePromise<string | undefined> {
@@ -150,11 +159,25 @@ export class Access implements ServerIdentity {
     return isVisible ? after(isVisible(definition), (shown) => (shown ? definition : undefined)) : definition;
   }
 
-  requireScopes({ options: { scopes } }: Definition | MethodDefinition, { auth }: Exchange): void {
-    if (!scopes || scopes.every((scope) => auth?.scopes.includes(scope))) return;
-    throw new InsufficientScopeError([
-      ...new Set([...(this.settings.auth?.requiredScopes ?? []), ...scopes]),
-    ]);
+  /** `scopesOf` reads what guards leave, so with it the scopes are checked after them. */
+  requireScopes({ options }: Definition | MethodDefinition, exchange: Exchange, isPastGuards: boolean): void {
+    const { auth, scopesOf } = this.settings;
+    if (auth?.optional && exchange.headers && !exchange.auth && !options.public)
+      throw new SignInRequiredError(this.scopesFor(options));
+    if (isPastGuards === !!scopesOf && !this.hasScopes(options, exchange))
+      throw new InsufficientScopeError(this.scopesFor(options));
+  }
+
+  /** What a client must ask for to use a definition. */
+  scopesFor({ scopes = [] }: Pick<DefinitionOptions, 'scopes'>): string[] {
+    return [...new Set([...(this.settings.auth?.requiredScopes ?? []), ...scopes])];
+  }
+
+  private hasScopes({ scopes }: Pick<DefinitionOptions, 'scopes'>, { auth, request }: Exchange): boolean {
+    if (!scopes) return true;
+    const granted = [...(auth?.scopes ?? []), ...scopeList(this.settings.scopesOf?.(request))];
+    const all = withImpliedScopes(granted, this.settings.auth);
+    return scopes.every((scope) => all.includes(scope));
   }
 
   cacheScopeFor({ request, auth }: Exchange, isFiltered: boolean): CacheScope {

@@ -122,7 +122,7 @@ export class CallExecutor {
       if (call.abortReason) throw call.abortReason;
       call.isMuted = false;
       if (isCounted) endpoint?.markCounted();
-      this.access.requireScopes(definition, exchange);
+      this.access.requireScopes(definition, exchange, false);
     };
     const guards: GuardOptions = { isCounted };
     if (endpoint?.isDeferred && !parent) {
@@ -135,6 +135,7 @@ export class CallExecutor {
       if (invocation.close) call.onEnd(() => invocation.close!());
       return after(invocation.authorize(guards), (answer) => {
         if (call.abortReason) throw call.abortReason;
+        this.access.requireScopes(definition, exchange, true);
         const { scope } = invocation;
         return scope
           ? scope.runInAsyncScope(proceed, undefined, invocation, answer)

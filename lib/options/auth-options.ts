@@ -36,4 +36,15 @@ export interface McpAuthOptions {
   verifier: McpTokenVerifier | McpTokenVerifier['verify'];
   /** Scopes that every request needs. */
   requiredScopes?: readonly string[];
+  /**
+   * Gives headers, such as the app's own short-lived JWT for that user. They replace the MCP token before any middleware
+   * or guard. Return nothing, or throw `UnauthorizedException`, to refuse the token.
+   */
+  credentials?(auth: McpAuthInfo): MaybePromise<Record<string, string> | null | undefined>;
+  /** Lets callers without a token connect, list, and use what has `public: true`. Default: false. */
+  optional?: boolean | string;
+  /** Put before each scope where it is advertised or asked for, and not where a token is checked, as Entra ID needs. */
+  scopePrefix?: string;
+  /** The scopes that each scope includes, as in `{ 'cars:write': ['cars:read'] }`. */
+  impliedScopes?: Readonly<Record<string, readonly string[]>>;
 }

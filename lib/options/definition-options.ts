@@ -1,7 +1,7 @@
 import type { ClientFeature } from '../protocol/client-features.js';
 import type { CacheScope, ContentAnnotations, Icon, ToolAnnotations } from '../protocol/wire-types.js';
 import type { McpValueOptions, SchemaSource, TypeReference } from '../schema/value-options.js';
-import type { JsonObject } from '../utils/json.js';
+import type { JsonObject, Unchecked } from '../utils/json.js';
 
 /** What tools, prompts and resources have in common. */
 export interface DefinitionOptions {
@@ -15,8 +15,10 @@ export interface DefinitionOptions {
   icons?: Icon[];
   /** Published as `_meta`. */
   meta?: JsonObject;
-  /** OAuth scopes that the caller's token must have. Needs the `auth` option. */
+  /** OAuth scopes that the caller's token must have. Needs the `auth` or the `scopesOf` option. */
   scopes?: readonly string[];
+  /** With `auth.optional`, callers without a token may use it. Guards still run. */
+  public?: boolean;
   /** Refuses a client that lacks one of these before the method runs. */
   requires?: readonly ClientFeature[];
   /** Milliseconds after which the call is cancelled and the client told why. */
@@ -27,9 +29,6 @@ export interface DefinitionOptions {
 
 /** Whether a client without the Tasks extension may still call the tool. */
 export type TaskMode = 'optional' | 'required';
-
-/** What `result` gets. A decorator cannot see the method's type, and `unknown` would need a cast in each use. */
-export type ResultValue = ReturnType<typeof JSON.parse>;
 
 /** The options of `@Tools`. */
 export interface ToolsOptions {
@@ -64,7 +63,7 @@ export interface ToolOptions extends DefinitionOptions {
   /** Says more of single arguments, by name. The constraints are published and enforced. */
   args?: Readonly<Record<string, McpValueOptions | { schema: SchemaSource }>>;
   /** Reshapes a successful result, for MCP only. It gets plain JSON, without what `@Exclude` hides. */
-  result?(value: ResultValue): unknown;
+  result?(value: Unchecked): unknown;
   /** The most characters of text in a result. Longer JSON is cut to valid JSON, and the model is told what is missing. */
   maxResultLength?: number;
 }
@@ -118,7 +117,10 @@ export interface WrapBusinessErrorOptions {
 }
 
 /** The options of `@McpMethod`. */
-export interface McpMethodOptions extends Pick<DefinitionOptions, 'scopes' | 'requires' | 'timeout'> {
+export interface McpMethodOptions extends Pick<
+  DefinitionOptions,
+  'scopes' | 'public' | 'requires' | 'timeout'
+> {
   /** Validates the parameters. Default: from the type of `@McpParams()`. */
   inputSchema?: SchemaSource;
   /** The parameter that clients mirror into the `Mcp-Name` header. */

@@ -149,6 +149,10 @@ export interface McpModuleOptions {
   shutdownTimeout?: number | string;
   /** Makes the endpoint an OAuth 2.1 resource server. Default: only the app's own guards protect it. */
   auth?: McpAuthOptions;
+  /** The caller's scopes in an app whose guards identify callers, so that definitions can have `scopes`. */
+  scopesOf?(request: McpRequest): readonly string[] | undefined;
+  /** Leaves out of lists what the caller lacks the scopes for. Default: false. */
+  hideUnauthorized?: boolean | string;
   /** Names the owner of sessions, request states and tasks. Return `undefined` for an anonymous caller. */
   principal?(request: McpRequest): string | number | undefined;
   /** Return false to hide a definition from a caller, who then cannot call it either. */

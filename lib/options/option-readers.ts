@@ -1,4 +1,5 @@
-import { DefinitionError } from '../utils/definition-errors.js';
+import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
+import { isJsonObject } from '../utils/json.js';
 
 /** Turns what the user gave into the setting, or says what was expected. */
 export type Reader<T> = (value: unknown) => T;
@@ -76,3 +77,44 @@ export const origin: Reader<string> = (value) => {
   const { protocol, host } = new URL(given);
   return `${protocol}//${host}`.toLowerCase();
 };
+
+const SHORTEST_SECRET = 32;
+const EXTRAS: readonly string[] = ['path', 'include', 'serverId', 'endpointDecorators'];
+
+export type Read<Readers extends Record<string, Reader<unknown>>> = {
+  readonly [Name in keyof Readers]: ReturnType<Readers[Name]>;
+};
+
+export function readAll<Readers extends Record<string, Reader<unknown>>>(
+  readers: Readers,
+  given: unknown,
+): Read<Readers> {
+  if (!isJsonObject(given)) throw new DefinitionError('must be an object');
+  const problems = new ProblemList();
+  for (const name of Object.keys(given).filter((key) => !Object.hasOwn(readers, key))) {
+    problems.add(
+      EXTRAS.includes(name)
+        ? `${name}: belongs beside useFactory in forRootAsync, not in what the factory returns`
+        : `${name}: is not an option`,
+    );
+  }
+  const entries = Object.entries(readers).map(([name, read]) => [
+    name,
+    problems.attempt(name, () => read(given[name])),
+  ]);
+  problems.throwIfAny();
+  return Object.fromEntries(entries) as Read<Readers>;
+}
+
+export const nonEmpty =
+  <T>(read: Reader<T[]>): Reader<T[]> =>
+  (value) =>
+    satisfying<T[]>('a list of one or more', (items) => items.length > 0)(read(value));
+
+const secret = satisfying<string>(
+  `${SHORTEST_SECRET} characters or more; make one with "openssl rand -base64 32"`,
+  (value) => typeof value === 'string' && value.length >= SHORTEST_SECRET,
+);
+
+/** One, or several of which the first is the current one. */
+export const secrets: Reader<string[]> = (value) => nonEmpty(listOf(secret))([value].flat());

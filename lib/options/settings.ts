@@ -3,8 +3,8 @@ import { PROTOCOL_VERSIONS, type ProtocolVersion } from '../protocol/revisions.j
 import type { Icon } from '../protocol/wire-types.js';
 import type { McpStore } from '../store/store.contract.js';
 import type { McpTaskRunner } from '../store/task-runner.contract.js';
-import { DefinitionError, ProblemList } from '../utils/definition-errors.js';
-import { isJsonObject } from '../utils/json.js';
+import { ProblemList } from '../utils/definition-errors.js';
+import { isJsonObject, type JsonObject } from '../utils/json.js';
 import type { McpAuthOptions } from './auth-options.js';
 import type { McpModuleExtras, McpModuleOptions } from './module-options.js';
 import {
@@ -13,12 +13,16 @@ import {
   flag,
   integer,
   listOf,
+  nonEmpty,
   oneOf,
   optional,
   origin,
+  type Read,
+  readAll,
   type Reader,
   satisfying,
   scope,
+  secrets,
   text,
   webUrl,
   withDefault,
@@ -26,39 +30,7 @@ import {
 
 const MINUTE = 60_000;
 const MIB = 1024 * 1024;
-const SHORTEST_SECRET = 32;
 export const DEFAULT_SERVER_ID = 'default';
-const EXTRAS: readonly string[] = ['path', 'include', 'serverId', 'endpointDecorators'];
-
-type Read<Readers extends Record<string, Reader<unknown>>> = {
-  readonly [Name in keyof Readers]: ReturnType<Readers[Name]>;
-};
-
-function readAll<Readers extends Record<string, Reader<unknown>>>(
-  readers: Readers,
-  given: unknown,
-): Read<Readers> {
-  if (!isJsonObject(given)) throw new DefinitionError('must be an object');
-  const problems = new ProblemList();
-  for (const name of Object.keys(given).filter((key) => !Object.hasOwn(readers, key))) {
-    problems.add(
-      EXTRAS.includes(name)
-        ? `${name}: belongs beside useFactory in forRootAsync, not in what the factory returns`
-        : `${name}: is not an option`,
-    );
-  }
-  const entries = Object.entries(readers).map(([name, read]) => [
-    name,
-    problems.attempt(name, () => read(given[name])),
-  ]);
-  problems.throwIfAny();
-  return Object.fromEntries(entries) as Read<Readers>;
-}
-
-const nonEmpty =
-  <T>(read: Reader<T[]>): Reader<T[]> =>
-  (value) =>
-    satisfying<T[]>('a list of one or more', (items) => items.length > 0)(read(value));
 
 const AUTH_READERS = {
   resource: webUrl,
@@ -68,12 +40,19 @@ const AUTH_READERS = {
     (value) => typeof value === 'function' || typeof value?.verify === 'function',
   ),
   requiredScopes: withDefault([] as string[], listOf(scope)),
+  credentials: optional(callback<NonNullable<McpAuthOptions['credentials']>>()),
+  optional: withDefault(false, flag),
+  scopePrefix: withDefault('', scope),
+  impliedScopes: optional(
+    (value) =>
+      new Map(
+        Object.entries(satisfying<JsonObject>('an object', isJsonObject)(value)).map(([name, implied]) => [
+          name,
+          listOf(scope)(implied),
+        ]),
+      ),
+  ),
 };
-
-const secret = satisfying<string>(
-  `${SHORTEST_SECRET} characters or more; make one with "openssl rand -base64 32"`,
-  (value) => typeof value === 'string' && value.length >= SHORTEST_SECRET,
-);
 
 const READERS = {
   serverName: withDefault('nest-mcp-server', text),
@@ -96,7 +75,7 @@ const READERS = {
   allowedOrigins: optional(listOf(origin)),
   allowedHosts: optional(listOf((value) => text(value).toLowerCase())),
   mrtrMode: optional(oneOf('replay', 'continuation')),
-  requestStateSecret: optional((value) => nonEmpty(listOf(secret))([value].flat())),
+  requestStateSecret: optional(secrets),
   requestStateTtl: withDefault(10 * MINUTE, duration(1)),
   continuationTimeout: withDefault(5 * MINUTE, duration(1)),
   answerTimeout: withDefault(5 * MINUTE, duration(1)),
@@ -120,6 +99,8 @@ const READERS = {
   maxBufferedBytes: withDefault(8 * MIB, integer(1)),
   shutdownTimeout: withDefault(5000, duration(0)),
   auth: optional((value) => readAll(AUTH_READERS, value)),
+  scopesOf: optional(callback<NonNullable<McpModuleOptions['scopesOf']>>()),
+  hideUnauthorized: withDefault(false, flag),
   principal: optional(callback<NonNullable<McpModuleOptions['principal']>>()),
   filter: optional(callback<NonNullable<McpModuleOptions['filter']>>()),
   routes: optional(callback<NonNullable<McpModuleOptions['routes']>>()),

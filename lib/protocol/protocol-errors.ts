@@ -57,6 +57,12 @@ export class InsufficientScopeError extends ProtocolError {
   }
 }
 
+export class SignInRequiredError extends ProtocolError {
+  constructor(readonly scopes: readonly string[]) {
+    super(McpErrorCode.InvalidRequest, 'Sign in to use this', 'unauthorized');
+  }
+}
+
 export const invalidParams = (message: string, rejection?: Rejection): ProtocolError =>
   new ProtocolError(McpErrorCode.InvalidParams, message, rejection);
 

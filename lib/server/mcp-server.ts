@@ -71,7 +71,9 @@ export class McpServer {
   private readonly revoked: BusEvent<string>;
   private readonly statelessEra: StatelessEra;
   private readonly dispatcher: Dispatcher;
-  private readonly store: McpServerStore;
+  readonly store: McpServerStore;
+  /** Ends a principal's notification streams, whose clients then show their tokens again. */
+  readonly streamsRevoked: BusEvent<string>;
   private readonly bus: Bus;
   private readonly subscriptions: Subscriptions;
   private readonly continuations: Continuations;
@@ -166,6 +168,9 @@ export class McpServer {
       executor.abortAllOf(principal, reason);
     });
 
+    this.streamsRevoked = bus.define('streams-revoked', (principal: string) =>
+      subscriptions.endAllOf(principal),
+    );
     const stored = new StoredCalls(settings, catalog, access, calls, executor);
     this.handle = {
       id: settings.serverId,

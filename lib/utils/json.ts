@@ -67,3 +67,6 @@ export function canonicalJson(value: unknown): string {
 export function quote(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
 }
+
+/** What the app passes to its own callback through the module, which cannot know its type. Annotate the parameter to have it checked. */
+export type Unchecked = ReturnType<typeof JSON.parse>;

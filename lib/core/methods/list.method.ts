@@ -1,5 +1,6 @@
 import type { Client } from '../../context/client.js';
 import type { McpDefinition } from '../../options/module-options.js';
+import { advertised } from '../../options/scopes.js';
 import type { Settings } from '../../options/settings.js';
 import { RawJson } from '../../protocol/encoding.js';
 import { invalidParams } from '../../protocol/protocol-errors.js';
@@ -84,10 +85,7 @@ export class ListMethod {
     const revision = client?.revision ?? revisionOf(PROTOCOL_VERSIONS[0]!);
     const byRevision = this.described.get(definition) ?? new Map<Revision, string>();
     if (!byRevision.has(revision))
-      this.described.set(
-        definition,
-        byRevision.set(revision, JSON.stringify(listingOf(definition, revision))),
-      );
+      this.described.set(definition, byRevision.set(revision, this.entryOf(definition, revision)));
     return JSON.parse(byRevision.get(revision)!) as JsonObject;
   }
 
@@ -117,10 +115,24 @@ export class ListMethod {
     };
   }
 
+  private entryOf(definition: Definition, revision: Revision): string {
+    const entry = listingOf(definition, revision);
+    const { auth } = this.settings;
+    if (definition.kind !== 'tool' || !auth?.optional) return JSON.stringify(entry);
+    const oauth = { type: 'oauth2', scopes: advertised(this.access.scopesFor(definition.options), auth) };
+    const securitySchemes = definition.options.public ? [{ type: 'noauth' }, oauth] : [oauth];
+    // Some clients keep only `_meta` of the fields that they do not know.
+    return JSON.stringify({
+      ...entry,
+      securitySchemes,
+      _meta: { ...(entry._meta as JsonObject), securitySchemes },
+    });
+  }
+
   private render(definitions: readonly Definition[], revision: Revision): Rendering {
     const byRevision = this.renderings.get(definitions) ?? new Map<Revision, Rendering>();
     if (!byRevision.has(revision)) {
-      const entries = definitions.map((definition) => JSON.stringify(listingOf(definition, revision)));
+      const entries = definitions.map((definition) => this.entryOf(definition, revision));
       this.renderings.set(definitions, byRevision.set(revision, { entries, pages: new Map() }));
     }
     return byRevision.get(revision)!;

@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { mayHaveBeenAnonymous } from '../../context/credentials.js';
 import type { Exchange } from '../../context/exchange.js';
 import { type Access, ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, ClientRequest, metaOf, readClientInfo } from '../../core/client-request.js';
@@ -234,7 +233,7 @@ export class SessionEra implements Codec {
         : this.store.touchSession(id, owner);
     const found = after(
       touch(principal),
-      (own) => own ?? (mayHaveBeenAnonymous(principal) ? touch(ANONYMOUS) : undefined),
+      (own) => own ?? (this.access.mayHaveBeenAnonymous(principal) ? touch(ANONYMOUS) : undefined),
     );
     return after(found, (session) => {
       if (!session)

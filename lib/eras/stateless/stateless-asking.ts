@@ -1,4 +1,3 @@
-import { mayHaveBeenAnonymous } from '../../context/credentials.js';
 import { ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, type Execution, pristineArguments } from '../../core/client-request.js';
 import type { Definition } from '../../core/definition.js';
@@ -78,7 +77,7 @@ export class StatelessAsking implements AskingStrategy {
     const { request, target, call } = execution;
     const { endpoint } = request.exchange;
     const binding = this.bindingOf(execution);
-    const wasAnonymous = mayHaveBeenAnonymous(request.server.principalOf(request.exchange));
+    const wasAnonymous = request.server.mayHaveBeenAnonymous(request.server.principalOf(request.exchange));
     const bindings = wasAnonymous ? [binding, this.bindingOf(execution, ANONYMOUS)] : [binding];
     const state = this.seal.openState(request.params.requestState, bindings) as State;
     if (state.expiresAt <= Date.now()) throw invalidParams('requestState has expired. Start the call again.');

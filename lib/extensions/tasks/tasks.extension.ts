@@ -27,7 +27,12 @@ import { TaskWatchers } from './task-watchers.js';
 import { TaskWorker } from './task-worker.js';
 
 const DECLARATION = { id: 'io.modelcontextprotocol/tasks', era: 'stateless' } as const;
-const ABOUT_A_TASK: McpMethodOptions = { isFollowUp: true, nameParam: 'taskId', requires: ['tasks'] };
+const ABOUT_A_TASK: McpMethodOptions = {
+  isFollowUp: true,
+  public: true,
+  nameParam: 'taskId',
+  requires: ['tasks'],
+};
 
 type Params = Record<string, unknown>;
 

@@ -70,7 +70,7 @@ export class ToolSearchExtension implements McpHooks {
         `alwaysListed names ${unknown.join(', ')}, which this server does not have`,
       );
     this.server = server;
-    const shared = { tags: ['*'], decorators };
+    const shared = { tags: ['*'], public: true, decorators };
     const reads = { ...shared, annotations: { readOnlyHint: true } };
     this.registry.addTool<{ query: string; limit?: number }>(
       {

@@ -4,6 +4,7 @@ import type { DefinitionOptions } from '../../options/definition-options.js';
 import {
   callback,
   duration,
+  flag,
   integer,
   listOf,
   oneOf,
@@ -27,6 +28,7 @@ const PORTABLE_TOOL_NAME = /^[\w-]{1,64}$/;
 const PORTABLE_ARGUMENT_NAME = /^[\w.-]{1,64}$/;
 
 const READERS = {
+  public: optional(flag),
   tags: optional(listOf(text)),
   omit: optional(listOf(text)),
   fixed: optional(satisfying('an object', isJsonObject)),
@@ -40,14 +42,14 @@ const READERS = {
   cacheScope: optional(oneOf('public', 'private')),
 };
 
-const COMMON = 'name title description icons meta scopes requires timeout mrtrMode inputSchema';
+const COMMON = 'name title description icons meta scopes public requires timeout mrtrMode inputSchema';
 const READABLE = `${COMMON} mimeType annotations cacheTtl cacheScope`;
 export const OPTION_NAMES: Readonly<Record<Declaration['kind'], string[]>> = {
   tool: `${COMMON} annotations outputSchema task tags omit fixed args result maxResultLength`.split(' '),
   prompt: COMMON.split(' '),
   resource: `${READABLE} uri size`.split(' '),
   resourceTemplate: `${READABLE} uriTemplate`.split(' '),
-  method: 'scopes requires timeout inputSchema nameParam isFollowUp'.split(' '),
+  method: 'scopes public requires timeout inputSchema nameParam isFollowUp'.split(' '),
   completion: ['argument', 'prompt', 'uriTemplate'],
 };
 
@@ -63,8 +65,10 @@ export function checkOptions<Options extends DefinitionOptions>(
     name,
     problems.attempt(name, () => read((options as JsonObject)[name])),
   ]);
-  if (options.scopes?.length && !settings.auth)
-    problems.add('scopes need the auth option of McpModule, or no caller could have them');
+  if (options.scopes?.length && !settings.auth && !settings.scopesOf)
+    problems.add('scopes need the auth option of McpModule, or scopesOf, or no caller could have them');
+  if (options.public && options.scopes?.length)
+    problems.add('public and scopes contradict each other; remove one');
   return { ...options, ...Object.fromEntries(checked) };
 }
 

@@ -82,7 +82,7 @@ export class Gate {
         // For a 401 that the app's own guard and filter write. The endpoint takes it off again.
         response.setHeader(
           'WWW-Authenticate',
-          this.resourceServer.challengeFor({ outcome: 'unauthorized' }, true)!,
+          this.resourceServer.challengeFor({ outcome: 'unauthorized' }, !!auth)!,
         );
       }
       const memory = new RequestMemory(this.budget, request, response);

@@ -11,7 +11,7 @@ import { relayHeaders } from '../../nest/routes/route-reply.js';
 import { wrapRoute } from '../../nest/wrap-route.js';
 import type { Incoming } from '../../protocol/messages.js';
 import { internalError, invalidRequest } from '../../protocol/protocol-errors.js';
-import type { McpServer } from '../../server/mcp-server.js';
+import { isStateless, type McpServer } from '../../server/mcp-server.js';
 import { OUT_OF_MEMORY } from '../../store/capacity.js';
 import { ActiveSet } from '../../utils/active-set.js';
 import { logFailure } from '../../utils/logging.js';
@@ -28,7 +28,7 @@ import { STATUSES } from './statuses.js';
 
 const KEEP_ALIVE_PERIOD = 15_000;
 
-const platformOf = (adapter: AbstractHttpAdapter): Platform =>
+export const platformOf = (adapter: AbstractHttpAdapter): Platform =>
   adapter.getType() === 'fastify' ? fastifyPlatform : connectPlatform;
 
 /** Streamable HTTP for one server. */
@@ -196,7 +196,7 @@ export class HttpEndpoint implements EndpointMiddleware {
       this.platform!.takeOver(args[1]);
       for (const { name, value } of this.guards?.headers ?? [])
         response.setHeader(name, typeof value === 'function' ? value() : value);
-      if (auth) response.removeHeader('WWW-Authenticate');
+      if (this.gate.resourceServer) response.removeHeader('WWW-Authenticate');
       if (headers.origin !== undefined) exposeHeaders(response);
     });
     const pathParams = this.localPath.includes(':') ? { ...request.params } : undefined;
@@ -228,6 +228,10 @@ export class HttpEndpoint implements EndpointMiddleware {
       reply = errorReply(message && 'id' in message ? message.id : undefined, dropped);
     }
     if (reply.error instanceof EndpointRefusal) return this.refuse(reply.error, args, response);
+    if (reply.error && message && 'type' in message && message.type === 'request')
+      reply =
+        this.gate.resourceServer?.withChallengeResult(reply, message, raw, isStateless(message, exchange)) ??
+        reply;
     const replyHeaders = this.gate.headersFor(reply, raw);
     if (reply.outcome === 'wrong-method')
       replyHeaders.Allow = this.server.sessionEra.issuesSessions ? ALLOWED_METHODS : 'POST, OPTIONS';

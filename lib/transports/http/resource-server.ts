@@ -1,11 +1,22 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { metaOf } from '../../core/client-request.js';
 import type { Reply } from '../../core/reply.js';
 import type { McpAuthInfo } from '../../options/auth-options.js';
+import { advertised, scopeList, withImpliedScopes } from '../../options/scopes.js';
 import { type AuthSettings, DEFAULT_SERVER_ID, type Settings } from '../../options/settings.js';
+import { resultMessage } from '../../protocol/encoding.js';
 import { McpUnavailableException } from '../../protocol/exceptions.js';
-import { InsufficientScopeError, invalidRequest } from '../../protocol/protocol-errors.js';
-import { statusOf } from '../../results/error-results.js';
+import type { IncomingRequest } from '../../protocol/messages.js';
+import {
+  InsufficientScopeError,
+  invalidRequest,
+  SignInRequiredError,
+} from '../../protocol/protocol-errors.js';
+import { isClientError, statusOf } from '../../results/error-results.js';
+import { toolError } from '../../results/tool-results.js';
+import { mapValues } from '../../utils/json.js';
 import { logFailure } from '../../utils/logging.js';
+import { recover } from '../../utils/maybe-promise.js';
 
 const WELL_KNOWN = '/.well-known/oauth-protected-resource';
 const BEARER = /^Bearer +(\S+) *$/i;
@@ -29,7 +40,7 @@ export class ResourceServer {
       resource_name: title ?? serverName,
       authorization_servers: auth.authorizationServers,
       // The least that works. A definition's own scopes are asked for when it is called.
-      scopes_supported: auth.requiredScopes.length > 0 ? auth.requiredScopes : undefined,
+      scopes_supported: auth.requiredScopes.length > 0 ? advertised(auth.requiredScopes, auth) : undefined,
       bearer_methods_supported: ['header'],
     });
   }
@@ -45,8 +56,11 @@ export class ResourceServer {
     response.end(isRead ? this.metadata : undefined);
   }
 
-  async authenticate({ headers }: IncomingMessage): Promise<McpAuthInfo> {
-    const { verifier, resource, requiredScopes } = this.auth;
+  /** `undefined` for a caller who may come without a token. */
+  async authenticate(request: IncomingMessage): Promise<McpAuthInfo | undefined> {
+    const { headers } = request;
+    const { verifier, resource, requiredScopes, credentials, optional } = this.auth;
+    if (optional && !headers.authorization) return undefined;
     const token = BEARER.exec(headers.authorization ?? '')?.[1];
     if (token === undefined) throw invalidRequest('This server needs a bearer token', 'unauthorized');
     let info: McpAuthInfo | undefined;
@@ -62,11 +76,45 @@ export class ResourceServer {
     }
     if (!info || (info.expiresAt !== undefined && info.expiresAt <= Date.now()))
       throw invalidRequest('The bearer token is not valid, or has expired', 'unauthorized');
-    // In a string, `includes` would find "read" in "read:all".
-    const scopes = typeof info.scopes === 'string' ? String(info.scopes).split(' ') : (info.scopes ?? []);
+    const scopes = withImpliedScopes(scopeList(info.scopes), this.auth);
     if (!requiredScopes.every((scope) => scopes.includes(scope)))
       throw new InsufficientScopeError(requiredScopes);
-    return scopes === info.scopes ? info : { ...info, scopes };
+    const auth = scopes === info.scopes ? info : { ...info, scopes };
+    if (credentials)
+      replaceToken(
+        request,
+        await recover(
+          () => credentials(auth),
+          (error) => (isClientError(error) ? undefined : Promise.reject(error)),
+        ),
+      );
+    return auth;
+  }
+
+  /** ChatGPT signs its user in on a tool's error result, and other hosts on the HTTP status, so the reply has both. */
+  withChallengeResult(
+    reply: Reply,
+    { id, method, params }: IncomingRequest,
+    { headers }: IncomingMessage,
+    isStateless: boolean,
+  ): Reply {
+    const { error } = reply;
+    if (
+      !this.auth.optional ||
+      method !== 'tools/call' ||
+      !(error instanceof SignInRequiredError || error instanceof InsufficientScopeError)
+    )
+      return reply;
+    const challenge = `${this.challengeFor(reply, true)!.replace('invalid_token', 'insufficient_scope')}, error_description="${error.message}"`;
+    const result = {
+      resultType: isStateless ? 'complete' : undefined,
+      ...toolError(error.message),
+      _meta: { 'mcp/www_authenticate': [challenge] },
+    };
+    const isChatGpt =
+      Object.keys(metaOf(params)).some((key) => key.startsWith('openai/')) ||
+      !!headers['user-agent']?.startsWith('openai-mcp');
+    return { ...reply, outcome: isChatGpt ? 'answered' : reply.outcome, body: resultMessage(id, result) };
   }
 
   challengeFor({ outcome, error: cause }: Reply, hasToken: boolean): string | undefined {
@@ -75,10 +123,32 @@ export class ResourceServer {
     const error = scopes ? 'insufficient_scope' : hasToken ? 'invalid_token' : '';
     const fields = {
       error,
-      scope: (scopes ?? this.auth.requiredScopes).join(' '),
+      scope: advertised(
+        scopes ?? (cause instanceof SignInRequiredError ? cause.scopes : this.auth.requiredScopes),
+        this.auth,
+      ).join(' '),
       resource_metadata: this.metadataUrl,
     };
     const given = Object.entries(fields).filter(([, value]) => value);
     return `Bearer ${given.map(([name, value]) => `${name}="${value}"`).join(', ')}`;
   }
+}
+
+/** The token was issued for this endpoint, and must go no further. */
+function replaceToken(request: IncomingMessage, given: Record<string, string> | null | undefined): void {
+  if (!given) throw invalidRequest('The bearer token stands for nobody whom the app knows', 'unauthorized');
+  const added = Object.entries(given).map(([name, value]): [string, string] => [name.toLowerCase(), value]);
+  const replaced = new Set(['authorization', ...added.map(([name]) => name)]);
+  const { headers, rawHeaders } = request;
+  delete headers.authorization;
+  Object.assign(headers, Object.fromEntries(added));
+  const kept = rawHeaders.filter(
+    (_text, index) => !replaced.has(rawHeaders[index - (index % 2)]!.toLowerCase()),
+  );
+  rawHeaders.splice(0, Infinity, ...kept, ...added.flat());
+  // Node counts on the number of headers that it has parsed.
+  Object.defineProperty(request, 'headersDistinct', {
+    configurable: true,
+    get: () => mapValues(headers, (value) => [value].flat(), null),
+  });
 }
