@@ -1,0 +1,3 @@
+import { checkPeer } from '../utils/peers.js';
+
+checkPeer('oauth', 'oidc-provider');

@@ -1,0 +1,166 @@
+import { createPrivateKey, hkdfSync } from 'node:crypto';
+import { isIP } from 'node:net';
+import Provider, { type Configuration, errors, type JWK, type KoaContextWithOIDC } from 'oidc-provider';
+import type { JsonObject } from '../utils/json.js';
+import { logFailure } from '../utils/logging.js';
+import { isLoopback, type OAuthSettings } from './oauth-options.js';
+import { IDLE_LIFETIME, type OAuthRecords } from './oauth-records.js';
+import { errorPage, PAGE_HEADERS } from './pages.js';
+
+export const LOGIN_SECONDS = 15 * 60;
+const YEAR_SECONDS = 365 * 86_400;
+const GRANT_TYPES = ['authorization_code', 'refresh_token'];
+/** The DER that comes before the seed of an Ed25519 key. */
+const ED25519 = Buffer.from('302e020100300506032b657004220420', 'hex');
+
+const derive = (secret: string, use: string): Buffer =>
+  Buffer.from(hkdfSync('sha256', secret, '', `nest-mcp-server oauth ${use}`, 32));
+
+function signingKeyOf(secret: string): JWK {
+  return createPrivateKey({
+    key: Buffer.concat([ED25519, derive(secret, 'signing')]),
+    format: 'der',
+    type: 'pkcs8',
+  }).export({ format: 'jwk' });
+}
+
+/** What real clients register, as the library must have it. */
+function normalizeClient(metadata: JsonObject): void {
+  const asked = Array.isArray(metadata.grant_types) ? (metadata.grant_types as unknown[]) : GRANT_TYPES;
+  Object.assign(metadata, {
+    // Its rules for redirects are those of MCP: https, loopback on any port, or an app's own scheme.
+    application_type: 'native',
+    grant_types: asked.includes('authorization_code') ? GRANT_TYPES : asked,
+    // A client may step up to more than it registered for.
+    scope: undefined,
+    id_token_signed_response_alg: 'EdDSA',
+    sector_identifier_uri: undefined,
+  });
+}
+
+function configurationOf(settings: OAuthSettings, records: OAuthRecords): Configuration {
+  const { resource, base, secret, scopes, fetch } = settings;
+  const off = { enabled: false };
+  const isOwn = (indicator: string): boolean =>
+    new URL(indicator).href.replace(/\/?(\?.*)?$/, '') === new URL(resource).href.replace(/\/$/, '');
+  return {
+    adapter: (model) => records.adapterFor(model),
+    jwks: { keys: secret.map(signingKeyOf) },
+    cookies: {
+      keys: secret.map((each) => derive(each, 'cookies')),
+      names: { session: 'mcp_session', interaction: 'mcp_interaction', resume: 'mcp_resume' },
+      long: { path: base },
+    },
+    routes: {
+      authorization: `${base}/authorize`,
+      token: `${base}/token`,
+      registration: `${base}/register`,
+      revocation: `${base}/revoke`,
+      jwks: `${base}/jwks`,
+      end_session: `${base}/logout`,
+    },
+    responseTypes: ['code'],
+    scopes: ['offline_access', ...scopes.keys()],
+    clientAuthMethods: ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'],
+    extraClientMetadata: {
+      properties: ['mcp'],
+      validator: (_context, _key, _value, metadata) => normalizeClient(metadata),
+    },
+    pkce: { required: () => true },
+    ttl: {
+      AccessToken: 3600,
+      IdToken: 3600,
+      RefreshToken: IDLE_LIFETIME / 1000,
+      Grant: YEAR_SECONDS,
+      Interaction: LOGIN_SECONDS,
+      Session: 1,
+    },
+    issueRefreshToken: () => true,
+    rotateRefreshToken: true,
+    expiresWithSession: () => false,
+    clientBasedCORS: () => true,
+    findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    interactions: { url: (_context, { uid }) => `${base}/interaction/${uid}` },
+    renderError: (context, { error, error_description: description }) =>
+      showError(context, description ?? error),
+    ...(fetch && { fetch: (url, init) => fetch(String(url), init!) }),
+    features: {
+      devInteractions: off,
+      dPoP: off,
+      pushedAuthorizationRequests: off,
+      rpInitiatedLogout: off,
+      userinfo: off,
+      registration: { enabled: true, issueRegistrationAccessToken: false },
+      revocation: {
+        enabled: true,
+        allowedPolicy: (_context, client, token) => token.clientId === client.clientId,
+      },
+      clientIdMetadataDocument: {
+        enabled: true,
+        ack: 'draft-03',
+        // The library refuses a name that resolves to a private address. An address itself is never connected to.
+        allowFetch: (_context: unknown, id: string) => {
+          const host = new URL(id).hostname.replace(/^\[|[\].]$/g, '');
+          return !isIP(host) && host.includes('.') && !host.endsWith('.localhost');
+        },
+      },
+      resourceIndicators: {
+        enabled: true,
+        defaultResource: (_context, _client, granted) => granted?.[0] ?? resource,
+        useGrantedResource: () => true,
+        getResourceServerInfo(_context, indicator) {
+          if (!isOwn(indicator))
+            throw new errors.InvalidTarget(`this server gives tokens for ${resource} only`);
+          return { scope: [...scopes.keys()].join(' '), audience: resource, accessTokenFormat: 'opaque' };
+        },
+      },
+    } as Configuration['features'],
+  };
+}
+
+function showError(context: KoaContextWithOIDC, reason: string): void {
+  context.set(PAGE_HEADERS);
+  context.body = errorPage(reason);
+}
+
+export function createProvider(settings: OAuthSettings, records: OAuthRecords): Provider {
+  const { issuer, base, scopes, requiredScopes } = settings;
+  const provider = new Provider(issuer, configurationOf(settings, records));
+  provider.proxy = true;
+  provider.on('server_error', (_context, error) => logFailure('The authorization server failed', error));
+  provider.use(async (context, next) => {
+    const isAuthorization = context.path === `${base}/authorize`;
+    if (isAuthorization) {
+      const asked = [context.query.scope]
+        .flat()
+        .join(' ')
+        .split(' ')
+        .filter((scope) => scopes.has(scope));
+      context.query = {
+        ...context.query,
+        scope: [...new Set([...requiredScopes, ...asked])].join(' '),
+        response_mode: 'query',
+      };
+    }
+    await next();
+    const { oidc } = context as Partial<KoaContextWithOIDC>;
+    const grantId = oidc?.entities.RotatedRefreshToken?.grantId;
+    if (grantId && context.status === 200) await records.renewGrant(grantId);
+    // No ID token is issued, so a client must not ask for one.
+    if (oidc?.route === 'discovery') (context.body as JsonObject).scopes_supported = [...scopes.keys()];
+    // Anyone can register any address, so an error that no user has seen must not redirect there.
+    const target =
+      isAuthorization && URL.canParse(context.response.get('location'))
+        ? new URL(context.response.get('location'))
+        : undefined;
+    if (target?.searchParams.has('error') && !isLoopback(target)) {
+      context.remove('location');
+      context.status = 400;
+      showError(
+        context as KoaContextWithOIDC,
+        target.searchParams.get('error_description') ?? 'The request is not valid',
+      );
+    }
+  });
+  return provider;
+}
