@@ -35,7 +35,7 @@ async function applying(revision, expectedCount) {
 
 export const CORE_SCENARIOS = [
   ...(await applying('2025-03-26', 1)),
-  ...(await applying('2025-06-18', 26)),
+  ...(await applying('2025-06-18', 27)),
   ...required('2025-11-25', 30),
   ...required('2026-07-28', 37),
   ['2025-11-25', 'server-session-lifecycle'],
@@ -58,22 +58,17 @@ export const TASK_SCENARIOS = [
   'mrtr-composition',
 ].map((name) => ['2026-07-28', `tasks-${name}`]);
 
-async function runScenario(url, revision, scenario) {
+export const AUTHORIZATION_SCENARIOS = [
+  'authorization-server-metadata-endpoint',
+  'authorization-code-grant',
+].map((name) => ['2026-07-28', name]);
+
+async function runScenario(url, revision, scenario, { command = ['server', '--force'], onStart }) {
   const folder = mkdtempSync(join(tmpdir(), 'conformance-'));
-  const flags = [
-    '--url',
-    url,
-    '--scenario',
-    scenario,
-    '--spec-version',
-    revision,
-    '--force',
-    '--output-dir',
-    folder,
-  ];
-  const { code = 0 } = await run(node24, [`${SUITE}/dist/index.js`, 'server', ...flags]).catch(
-    (error) => error,
-  );
+  const flags = ['--url', url, '--scenario', scenario, '--spec-version', revision, '--output-dir', folder];
+  const running = run(node24, [`${SUITE}/dist/index.js`, ...command, ...flags]);
+  onStart?.(running.child);
+  const { code = 0 } = await running.catch((error) => error);
   const checks = readdirSync(folder, { recursive: true })
     .filter((file) => file.endsWith('checks.json'))
     .flatMap((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
@@ -88,9 +83,10 @@ async function runScenario(url, revision, scenario) {
 }
 
 /** Returns whether every scenario passed, with no warning and nothing skipped. */
-export async function runScenarios(url, scenarios) {
+export async function runScenarios(url, scenarios, options = {}) {
   const outcomes = [];
-  for (const [revision, scenario] of scenarios) outcomes.push(await runScenario(url, revision, scenario));
+  for (const [revision, scenario] of scenarios)
+    outcomes.push(await runScenario(url, revision, scenario, options));
   const good = outcomes.filter(({ isGood }) => isGood).length;
   console.log(
     `${good} of ${outcomes.length} scenarios passed, with ${outcomes.reduce((sum, { passed }) => sum + passed, 0)} checks`,

@@ -1,6 +1,13 @@
 import { startProcess } from '../.build/test/support/processes.js';
 import { hasRedis, startRedis } from '../.build/test/support/redis-server.js';
-import { CORE_SCENARIOS, runScenarios, TASK_SCENARIOS } from './conformance-suite.mjs';
+import { freePort } from '../.build/test/support/ports.js';
+import { signInFor, startSignInSample } from './sample-sign-in.mjs';
+import {
+  AUTHORIZATION_SCENARIOS,
+  CORE_SCENARIOS,
+  runScenarios,
+  TASK_SCENARIOS,
+} from './conformance-suite.mjs';
 
 async function check(title, env, scenarios) {
   console.log(title);
@@ -8,6 +15,37 @@ async function check(title, env, scenarios) {
   if (!(await runScenarios(server.url, scenarios).finally(server.stop))) process.exitCode = 1;
 }
 
+async function checkSignIn() {
+  console.log("The sample's authorization server");
+  const { url, stop } = await startSignInSample();
+  const port = await freePort();
+  const registered = await fetch(`${url}/oauth/register`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({
+      redirect_uris: [`http://127.0.0.1:${port}/callback`],
+      token_endpoint_auth_method: 'none',
+    }),
+  });
+  const command = [
+    'authorization',
+    '--client-id',
+    (await registered.json()).client_id,
+    '--resource',
+    url,
+    '--port',
+    port,
+  ];
+  if (
+    !(await runScenarios(new URL(url).origin, AUTHORIZATION_SCENARIOS, {
+      command,
+      onStart: signInFor,
+    }).finally(stop))
+  )
+    process.exitCode = 1;
+}
+
+await checkSignIn();
 const inProcess = process.argv.includes('--tasks-only')
   ? TASK_SCENARIOS
   : [...CORE_SCENARIOS, ...TASK_SCENARIOS];

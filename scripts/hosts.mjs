@@ -4,6 +4,7 @@ import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema
 import { mcpToFunctionTool } from '@openai/agents-core';
 import { startProcess } from '../.build/test/support/processes.js';
 import { inspect } from './inspector.mjs';
+import { signInFor, startSignInSample } from './sample-sign-in.mjs';
 
 async function withApp(file, check) {
   const { url, stop } = await startProcess(file);
@@ -24,3 +25,9 @@ async function checkSchemas(url) {
 
 for (const file of ['dist/sample/main.js', '.build/test/apps/portable/main.js'])
   await withApp(file, checkSchemas);
+
+const sample = await startSignInSample();
+const signingIn = inspect(sample.url, '--method', 'tools/call', '--tool-name', 'whoAmI');
+signInFor(signingIn.child);
+assert.equal(JSON.parse((await signingIn.finally(sample.stop)).stdout).content[0].text, '{"id":"ann"}');
+console.log('The Inspector signs in, and its call runs as that person');
