@@ -137,8 +137,13 @@ export type {
   McpStore,
 } from './store/store.contract.js';
 
-export { McpExtension, type McpExtensionOptions } from './decorators/mcp-extension.decorator.js';
+export {
+  McpExtension,
+  type McpExtensionOptions,
+  UseMcpExtension,
+} from './decorators/mcp-extension.decorator.js';
 export type {
+  McpAmendment,
   McpCall,
   McpCallState,
   McpHandOver,

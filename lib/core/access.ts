@@ -117,7 +117,11 @@ export class Access implements ServerIdentity {
     const { filter } = this.settings;
     if (!filter && !exchange.isSelected) return undefined;
     const caller = this.callerOf(exchange);
-    return (definition) => isSelected(definition, exchange) && (!filter || filter(definition.info, caller));
+    const passes = ({ info, guardedLike }: Definition): MaybePromise<boolean> =>
+      guardedLike
+        ? after(filter!(guardedLike, caller), (isShown) => isShown && filter!(info, caller))
+        : filter!(info, caller);
+    return (definition) => isSelected(definition, exchange) && (!filter || passes(definition));
   }
 
   /** What lists show, which may be less than what can be called. */

@@ -1,5 +1,5 @@
 import type { McpDefinition } from '../options/module-options.js';
-import type { DefinitionKind } from '../protocol/wire-types.js';
+import { DEFINITION_KINDS, type DefinitionKind } from '../protocol/wire-types.js';
 import { DefinitionError } from '../utils/definition-errors.js';
 import type { Definition, Definitions, TemplateDefinition } from './definition.js';
 
@@ -60,6 +60,8 @@ export class Catalog {
     if (definition.kind === 'resourceTemplate') this.byOutline.delete(definition.template.outline);
     this.byKey[kind].delete(key);
     this.changed(kind);
+    for (const other of DEFINITION_KINDS.flatMap((each) => [...this.byKey[each].values()] as Definition[]))
+      if (other.guardedLike?.options === definition.info.options) this.remove(other.kind, other.key);
     return true;
   }
 

@@ -21,6 +21,10 @@ interface Compiled<Kind, Options> {
   readonly invoker: Invoker;
   /** Whether running its last round twice does no harm. */
   readonly isRepeatable: boolean;
+  /** Whether a result is structured content without an output schema. */
+  readonly isStructured?: boolean;
+  /** It is hidden from whoever may not see this one. */
+  readonly guardedLike?: McpDefinition;
 }
 
 interface Completable {

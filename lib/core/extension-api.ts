@@ -155,6 +155,14 @@ export interface McpRedirect {
   readonly arguments: unknown;
 }
 
+/** What an extension changes about a definition. */
+export interface McpAmendment {
+  /** Merged into its `_meta`. */
+  readonly meta?: JsonObject;
+  /** Gives a tool without an output schema structured content too: an object as it is, and anything else under `result`. */
+  readonly isStructured?: boolean;
+}
+
 /** What an `@McpExtension` may implement. A hook that throws fails only its own request. */
 export interface McpHooks {
   /** Around every request, refused ones included. `next` throws if the request ends in anything but a result. */
@@ -168,7 +176,7 @@ export interface McpHooks {
   /** Limits `onCall` to some definitions, so that the others pay nothing for it. It is asked once for each. */
   hooksInto?(definition: McpDefinition): boolean;
   /** For each definition as it is added. An error's message refuses it, and at boot stops the app. */
-  onDefinition?(definition: McpDefinition): void;
+  onDefinition?(definition: McpDefinition, server: McpServerHandle): McpAmendment | void;
   /** For each of its servers, once the whole app has started. */
   onStart?(server: McpServerHandle): void | Promise<void>;
   /** For each of its servers, before any provider is destroyed. `drained` resolves when no request is running. */

@@ -1,10 +1,10 @@
-import type { McpExtensionOptions } from '../decorators/mcp-extension.decorator.js';
+import { extensionsUsedBy, type McpExtensionOptions } from '../decorators/mcp-extension.decorator.js';
 import type { McpDefinition } from '../options/module-options.js';
 import { ProblemList } from '../utils/definition-errors.js';
 import { messageOf } from '../utils/logging.js';
 import type { MaybePromise } from '../utils/maybe-promise.js';
-import type { MethodDefinition } from './definition.js';
-import type { McpHooks, McpRedirect } from './extension-api.js';
+import type { Definition, MethodDefinition } from './definition.js';
+import type { McpHooks, McpRedirect, McpServerHandle } from './extension-api.js';
 
 type Around = 'onRequest' | 'onList' | 'onCall';
 
@@ -49,16 +49,28 @@ export class Extensions {
     return undefined;
   }
 
-  check(definition: McpDefinition): void {
+  /** The definition as the extensions want it. Throws every mistake that they find. */
+  amend(definition: Definition, server: McpServerHandle): Definition {
     const problems = new ProblemList();
+    for (const [id, remedy] of extensionsUsedBy(definition.info.handler))
+      if (!this.all.some(({ options }) => options.id === id)) problems.add(remedy);
+    let amended = definition;
     for (const { hooks } of this.all) {
       try {
-        hooks.onDefinition?.(definition);
+        const { info } = amended;
+        const { meta, isStructured = amended.isStructured } = hooks.onDefinition?.(info, server) ?? {};
+        if (meta || isStructured !== amended.isStructured)
+          amended = {
+            ...amended,
+            isStructured,
+            info: Object.freeze({ ...info, meta: meta ? { ...info.meta, ...meta } : info.meta }),
+          };
       } catch (error) {
         problems.add(messageOf(error));
       }
     }
     problems.throwIfAny();
+    return amended;
   }
 }
 

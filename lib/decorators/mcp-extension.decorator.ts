@@ -27,3 +27,19 @@ export function extensionOptionsOf(type: unknown): McpExtensionOptions | undefin
     ? (Reflect.getMetadata(EXTENSION, type) as McpExtensionOptions | undefined)
     : undefined;
 }
+
+const USES = 'nest-mcp-server:uses';
+
+/** For an extension's own decorators: stops the boot with `remedy` unless the server has the extension of this id. */
+export function UseMcpExtension(id: string, remedy: string): MethodDecorator {
+  return (_target, _key, { value }) =>
+    Reflect.defineMetadata(
+      USES,
+      new Map([...extensionsUsedBy(value as Function), [id, remedy]]),
+      value as Function,
+    );
+}
+
+export function extensionsUsedBy(method: Function): Iterable<[id: string, remedy: string]> {
+  return (Reflect.getMetadata(USES, method) as Map<string, string> | undefined) ?? [];
+}

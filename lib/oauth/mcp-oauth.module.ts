@@ -11,6 +11,7 @@ import { HttpAdapterHost } from '@nestjs/core';
 import { McpServers } from '../mcp-core.module.js';
 import { getAuthToken } from '../mcp.module-definition.js';
 import { DEFAULT_SERVER_ID } from '../options/settings.js';
+import { DEFINITION_KINDS } from '../protocol/wire-types.js';
 import { McpServer } from '../server/mcp-server.js';
 import { checkOptionNames } from '../utils/definition-errors.js';
 import { logger } from '../utils/logging.js';
@@ -95,9 +96,7 @@ export class McpOAuthModule implements OnModuleInit, OnApplicationBootstrap {
   onApplicationBootstrap(): void {
     const { catalog, settings } = this.server;
     const { scopes, origin } = this.authorization.settings;
-    const needed = (['tool', 'prompt', 'resource', 'resourceTemplate'] as const).flatMap((kind) =>
-      catalog.list(kind).flatMap(({ info }) => info.scopes),
-    );
+    const needed = DEFINITION_KINDS.flatMap((kind) => catalog.list(kind).flatMap(({ info }) => info.scopes));
     const missing = [...new Set(needed)].filter((scope) => !scopes.has(scope));
     if (missing.length > 0)
       throw new Error(

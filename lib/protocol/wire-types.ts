@@ -145,3 +145,5 @@ export interface McpResult {
 export const CACHE: unique symbol = Symbol('cache');
 
 export type Cacheable = McpResult & { [CACHE]?: { readonly ttl: number; readonly scope: CacheScope } };
+
+export const DEFINITION_KINDS: readonly DefinitionKind[] = ['tool', 'prompt', 'resource', 'resourceTemplate'];

@@ -3,6 +3,8 @@ import { isBinary } from './blocks.js';
 
 /** What came out of the interceptors, beside what the method gave them. Only `value` may be sent. */
 export interface Returned {
+  /** `value` is JSON that nothing has needed to parse. */
+  readonly isJsonText?: boolean;
   readonly value: unknown;
   /** `NOT_CALLED` if an interceptor answered by itself. */
   readonly original: unknown;

@@ -225,8 +225,7 @@ export class McpServer {
   /** Throws every mistake that an era or an extension finds in a definition. */
   add(definition: Definition): void {
     if (definition.kind === 'tool') headerParamsOf(definition.invoker.input.jsonSchema);
-    this.extensions.check(definition.info);
-    this.catalog.add(definition);
+    this.catalog.add(this.extensions.amend(definition, this.handle));
   }
 
   completeElicitation(elicitationId: string): Promise<void> {

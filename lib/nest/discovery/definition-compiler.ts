@@ -1,11 +1,11 @@
 import { GUARDS_METADATA } from '@nestjs/common/constants.js';
-import type { Exclude } from 'class-transformer';
 import type { CompletionInput, Definition, MethodDefinition } from '../../core/definition.js';
 import type { Invoker } from '../../core/invoker.js';
 import { UriTemplate } from '../../core/uri-template/uri-template.js';
 import type { Declaration } from '../../decorators/metadata.js';
 import { NEEDS_REPLAY } from '../../interactions/replay.conversation.js';
 import type { DefinitionOptions, McpMethodOptions, ToolOptions } from '../../options/definition-options.js';
+import type { McpDefinition } from '../../options/module-options.js';
 import type { Settings } from '../../options/settings.js';
 import { normalizeUri } from '../../protocol/uri.js';
 import type { DefinitionKind } from '../../protocol/wire-types.js';
@@ -32,6 +32,9 @@ const argumentNamesOf = ({ input }: Invoker): string[] => Object.keys(input.prop
 
 /** Turns a declaration into all that serving it needs, or throws every mistake in it. */
 export class DefinitionCompiler {
+  /** By the options, which an amended definition keeps. */
+  private readonly hosts = new WeakMap<object, MethodHost>();
+
   constructor(
     private readonly settings: Settings,
     readonly kit: BindingKit,
@@ -63,6 +66,7 @@ export class DefinitionCompiler {
     if (asks && !mrtrMode && !this.settings.sessions) problems.add(`with sessions: false, ${NEEDS_REPLAY}`);
     const finish = (key: string, invoker: Invoker | undefined, own: object): Definition => {
       problems.throwIfAny();
+      this.hosts.set(options, host);
       const info = Object.freeze({ ...infoOf(kind, name, options, host), mrtrMode, asks });
       return { kind, key, name, options, invoker, info, isRepeatable, ...own } as Definition;
     };
@@ -114,6 +118,12 @@ export class DefinitionCompiler {
         return finish(uriTemplate, planned, { template, argumentNames, completers: new Map() });
       }
     }
+  }
+
+  hostOf({ options }: McpDefinition): MethodHost {
+    const host = this.hosts.get(options);
+    if (!host) throw new Error('guardedLike needs a definition of this server');
+    return host;
   }
 
   private reshaped(invoker: Invoker, options: ToolOptions): Invoker {

@@ -1,6 +1,4 @@
-import { applyDecorators, type Type } from '@nestjs/common';
 import type { Module } from '@nestjs/core/injector/module.js';
-import type { Exclude } from 'class-transformer';
 import type { Call } from '../../context/call.js';
 import { Cancellation } from '../../context/cancellation.js';
 import { Elicitation } from '../../context/elicitation.js';
@@ -20,20 +18,20 @@ import type {
 } from '../../options/definition-options.js';
 import type { McpDefinition } from '../../options/module-options.js';
 import { normalizeUri } from '../../protocol/uri.js';
-import type { DefinitionKind } from '../../protocol/wire-types.js';
+import { DEFINITION_KINDS, type DefinitionKind } from '../../protocol/wire-types.js';
 import { dtoReaderFor } from '../../schema/dto/dto-reader.js';
 import { InputSchema } from '../../schema/input-schema.js';
 import type { Field } from '../../schema/shape/shape.js';
 import type { SchemaSource } from '../../schema/value-options.js';
 import { ProblemList } from '../../utils/definition-errors.js';
 import type { JsonObject } from '../../utils/json.js';
-import type { MethodHost } from '../method-host.js';
 import { MethodInvoker } from '../method-invoker.js';
 import { argumentParameter } from '../parameter-plan.js';
 import type { Parameter } from '../parameter.js';
 import { ruleSelectionsOf } from '../validation-pipes.js';
 import type { DefinitionCompiler, InvokerFactory } from './definition-compiler.js';
 import type { DefinitionHolder } from './explorer.js';
+import { runtimeHost } from './runtime-host.js';
 
 /** The framework types, for a handler that has no parameters to declare them in. */
 export interface McpHandlerContext {
@@ -66,6 +64,8 @@ export interface RuntimeOptions<Arguments> {
   inputSchema?: SchemaSource<Arguments>;
   /** Applied to the handler as to a method, such as `UseGuards(…)` or the app's `Roles('admin')`. */
   decorators?: MethodDecorator[];
+  /** Gives it the guards, metadata, scopes and visibility of another definition of this server. */
+  guardedLike?: McpDefinition;
 }
 
 const CONTEXT_TYPES: Record<keyof McpHandlerContext, FrameworkType> = {
@@ -78,7 +78,6 @@ const CONTEXT_TYPES: Record<keyof McpHandlerContext, FrameworkType> = {
   elicitation: Elicitation,
   interactions: McpInteractions,
 };
-const KINDS: readonly DefinitionKind[] = ['tool', 'prompt', 'resource', 'resourceTemplate'];
 
 /** Adds and removes definitions while the app runs, in this process. Listening clients are told. */
 export class McpRegistry {
@@ -147,15 +146,22 @@ export class McpRegistry {
 
   /** What the server serves now, decorated methods included. */
   list(kind?: DefinitionKind): McpDefinition[] {
-    return (kind ? [kind] : KINDS).flatMap((each) => this.#server.catalog.list(each).map(({ info }) => info));
+    return (kind ? [kind] : DEFINITION_KINDS).flatMap((each) =>
+      this.#server.catalog.list(each).map(({ info }) => info),
+    );
   }
 
   private add(
     declaration: Exclude<Declaration, { kind: 'completion' | 'method' }>,
-    { name, inputSchema, decorators = [] }: RuntimeOptions<unknown>,
+    { name, inputSchema, decorators = [], guardedLike }: RuntimeOptions<unknown>,
     handler: McpHandler<never>,
   ): void {
-    const host = this.hostOf(name, handler, decorators);
+    const host = runtimeHost(
+      name,
+      handler,
+      decorators,
+      guardedLike ? this.#compiler.hostOf(guardedLike) : this.#module,
+    );
     const { kit, enhancers } = this.#compiler;
     const createInvoker: InvokerFactory = ({ variables = [] }) => {
       const fields = variables.map(({ name: variable, isOptional, isExploded }): Field => ({
@@ -172,38 +178,22 @@ export class McpRegistry {
       ];
       return new MethodInvoker(host, { input, parameters }, enhancers);
     };
-    const { decorators: _applied, ...options } = declaration.options as RuntimeOptions<unknown>;
+    const {
+      decorators: _applied,
+      guardedLike: _model,
+      ...own
+    } = declaration.options as RuntimeOptions<unknown>;
+    const options = guardedLike
+      ? { scopes: guardedLike.options.scopes, public: guardedLike.options.public, ...own }
+      : own;
     const problems = new ProblemList();
     problems.attempt('', () =>
-      this.#server.add(
-        this.#compiler.compile({ ...declaration, options } as typeof declaration, host, createInvoker),
-      ),
+      this.#server.add({
+        ...this.#compiler.compile({ ...declaration, options } as typeof declaration, host, createInvoker),
+        guardedLike,
+      }),
     );
     problems.report(`The ${declaration.kind} ${JSON.stringify(name)} cannot be added`);
-  }
-
-  /** A class of its own, so that enhancers find a class and a handler as they do for any method. */
-  private hostOf(methodName: string, handler: McpHandler<never>, decorators: MethodDecorator[]): MethodHost {
-    const classRef: Type = class RuntimeDefinition {};
-    const owner = classRef.prototype as object;
-    const value = (...args: unknown[]): unknown => handler(...(args as Parameters<typeof handler>));
-    const descriptor = {
-      value: Object.defineProperty(value, 'name', { value: methodName }),
-      configurable: true,
-    };
-    applyDecorators(...decorators)(owner, 'handle', descriptor);
-    Object.defineProperty(owner, 'handle', descriptor);
-    const metadata = { declarations: [], parameters: new Map() };
-    return {
-      module: this.#module,
-      wrapper: undefined,
-      instance: new classRef() as object,
-      classRef,
-      owner,
-      methodName: 'handle',
-      method: descriptor.value,
-      metadata,
-    };
   }
 
   private contextOf(call: Call): McpHandlerContext {

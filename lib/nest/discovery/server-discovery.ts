@@ -10,6 +10,7 @@ import type { Module } from '@nestjs/core/injector/module.js';
 import { RouteParamsFactory } from '@nestjs/core/router/route-params-factory.js';
 import type { AmbientCall } from '../../context/framework-types.js';
 import { toolsOptionsOf } from '../../decorators/metadata.js';
+import { DEFINITION_KINDS } from '../../protocol/wire-types.js';
 import { bypassSerializingCaches } from '../caching.js';
 import { EndpointGuards } from '../endpoint-guards.js';
 import { Enhancers } from '../enhancers.js';
@@ -71,7 +72,10 @@ export class ServerDiscovery {
     const providers = scanProviders(discovery);
     await exploreExtensions(providers, this.ownModule, server, serverIds, compiler);
     // Those that a constructor has added came before any extension.
-    for (const definition of this.registry.list()) server.extensions.check(definition);
+    for (const definition of DEFINITION_KINDS.flatMap((kind) => server.catalog.list(kind))) {
+      server.catalog.remove(definition.kind, definition.key);
+      server.add(definition);
+    }
     const exposed = extras.include ? scanProviders(discovery, extras.include) : providers;
     const routes = new RouteTools(httpApp, config, modules, compiler.enhancers, compiler.kit, maxResultBytes);
     const misplaced = exposed.find(

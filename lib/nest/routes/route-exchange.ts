@@ -190,8 +190,13 @@ export class RouteExchange implements RouteObserver {
       const error = exceptionOfReply(reply, handler?.error);
       throw reply.status === 401 && !handler ? invalidRequest(describeError(error), 'unauthorized') : error;
     }
-    const value = valueOfReply(reply, this.request, !!this.caller.socket?.encrypted, this.route.wantsData);
-    return { value, original: handler ? handler.original : NOT_CALLED };
+    const { value, isJsonText } = valueOfReply(
+      reply,
+      this.request,
+      !!this.caller.socket?.encrypted,
+      this.route.wantsData,
+    );
+    return { value, isJsonText, original: handler ? handler.original : NOT_CALLED };
   }
 }
 

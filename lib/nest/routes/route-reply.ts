@@ -2,6 +2,7 @@ import { type ServerResponse, STATUS_CODES } from 'node:http';
 import { HttpException } from '@nestjs/common';
 import { contentOfBytes, OCTET_STREAM, textOfBytes } from '../../results/blocks.js';
 import { Content, mentionsContent } from '../../results/content.js';
+import type { Returned } from '../../results/envelope.js';
 import type { JsonObject } from '../../utils/json.js';
 import type { HttpReply, HttpRequest } from './in-process-request.js';
 
@@ -19,19 +20,22 @@ export function valueOfReply(
   request: HttpRequest,
   isSecure: boolean,
   wantsData: boolean,
-): unknown {
+): Pick<Returned, 'value' | 'isJsonText'> {
   const { status, headers, body } = reply;
   const location = status >= 300 ? headers.get('location') : undefined;
   if (location) {
     const base = `${isSecure ? 'https' : 'http'}://${request.headers.host}${request.url}`;
-    return Content.link(URL.canParse(location, base) ? new URL(location, base).href : location);
+    return { value: Content.link(URL.canParse(location, base) ? new URL(location, base).href : location) };
   }
-  if (body.length === 0) return undefined;
+  if (body.length === 0) return { value: undefined };
   const type = mediaTypeOf(reply);
   const isEncoded = (headers.get('content-encoding') ?? 'identity') !== 'identity';
   const text = isEncoded ? undefined : textOfBytes(body, headers.get('content-type') ?? '');
-  if (text === undefined) return contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type);
-  return JSON_TYPE.test(type) && (wantsData || mentionsContent(text)) ? JSON.parse(text) : text;
+  if (text === undefined) return { value: contentOfBytes(body, isEncoded || !type ? OCTET_STREAM : type) };
+  const isJsonText = JSON_TYPE.test(type);
+  return isJsonText && (wantsData || mentionsContent(text))
+    ? { value: JSON.parse(text) }
+    : { value: text, isJsonText };
 }
 
 /** A reply with an error status, as the exception that would have written it. */
