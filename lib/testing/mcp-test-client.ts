@@ -117,6 +117,17 @@ export class McpTestClient {
     return this.request('resources/read', { uri });
   }
 
+  /** A tool's view as a host gets it: the document, and its `csp`, `permissions` and the like. */
+  async readView(toolName: string): Promise<{ uri: string; html: string; ui: JsonObject }> {
+    const tool = (await this.listTools()).find(({ name }) => name === toolName);
+    const uri = (tool?._meta as { ui?: { resourceUri?: string } } | undefined)?.ui?.resourceUri;
+    if (!uri) throw new Error(`No tool that is listed as ${toolName} has a view`);
+    const [{ text, _meta }] = (await this.readResource(uri)).contents as [
+      { uri: string; text: string; _meta?: { ui?: JsonObject } },
+    ];
+    return { uri, html: text, ui: _meta?.ui ?? {} };
+  }
+
   /** The suggestions for an argument, given what was typed and the other arguments. */
   async complete(
     target: { argument: string } & ({ prompt: string } | { uriTemplate: string }),

@@ -10,12 +10,18 @@ export class ScriptedAnswers {
   constructor(private readonly options: McpTestClientOptions) {}
 
   get capabilities(): ClientCapabilities {
-    const { elicitation, sampling, roots, tasks, capabilities } = this.options;
+    const { elicitation, sampling, roots, tasks, apps, capabilities } = this.options;
     return {
       elicitation: elicitation && { form: {}, url: {} },
       sampling: sampling && { tools: {} },
       roots: roots && {},
-      extensions: tasks ? { [TASKS_EXTENSION]: {} } : undefined,
+      extensions:
+        tasks || apps
+          ? {
+              ...(tasks && { [TASKS_EXTENSION]: {} }),
+              ...(apps && { 'io.modelcontextprotocol/ui': { mimeTypes: ['text/html;profile=mcp-app'] } }),
+            }
+          : undefined,
       ...capabilities,
     };
   }

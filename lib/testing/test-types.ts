@@ -25,6 +25,8 @@ export interface McpTestClientOptions {
   roots?: readonly Root[];
   /** Declares the Tasks extension, and follows each task to its result. Default: false. */
   tasks?: boolean;
+  /** Declares that it shows the views of MCP Apps. Default: false. */
+  apps?: boolean;
   /** Merged over those that the scripts imply. */
   capabilities?: ClientCapabilities;
   /** Default: `debug`. */

@@ -17,13 +17,14 @@ const SDK_SCHEMAS = {
 export async function connect(
   kind: string,
   url: string,
-  { elicit, sample, roots, headers, transport, authProvider }: any = {},
+  { elicit, sample, roots, headers, transport, authProvider, extensions }: any = {},
 ) {
   const isSdk = kind === 'sdk 1.x';
   const capabilities = {
     ...(elicit && { elicitation: { form: {}, url: {} } }),
     ...(sample && { sampling: { tools: {} } }),
     ...(roots && { roots: {} }),
+    ...(extensions && { extensions }),
   };
   const versionNegotiation = { stateless: { mode: { pin: '2026-07-28' } }, auto: { mode: 'auto' } }[kind];
   const client: any = new (isSdk ? SdkClient : Client)(
