@@ -1,0 +1,5 @@
+export {
+  type McpSkillAccess,
+  McpSkillsModule,
+  type McpSkillsOptions,
+} from '../extensions/skills/mcp-skills.module.js';
