@@ -4,7 +4,9 @@ import { Redis } from 'ioredis';
 import { McpModule, type McpModuleOptions } from 'nest-mcp-server';
 import { BullMqTaskRunner } from 'nest-mcp-server/bullmq';
 import { RedisMcpStore } from 'nest-mcp-server/redis';
+import { McpSkillsModule } from 'nest-mcp-server/skills';
 import { BookingModule } from './booking/booking.module.js';
+import { PickerModule } from './picker/picker.module.js';
 
 /** With Redis, any number of instances serve the same clients. */
 function sharedState(url: string | undefined): McpModuleOptions {
@@ -30,7 +32,9 @@ function sharedState(url: string | undefined): McpModuleOptions {
         requestStateSecret: config.get<string>('MCP_REQUEST_STATE_SECRET'),
       }),
     }),
+    McpSkillsModule.forRoot({ directory: new URL('../../sample/skills', import.meta.url) }),
     BookingModule,
+    PickerModule,
   ],
 })
 export class AppModule {}

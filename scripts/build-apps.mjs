@@ -6,7 +6,7 @@ const run = (command) => execSync(command, { stdio: 'inherit' });
 const installed = 'test/nest11/node_modules/nest-mcp-server';
 
 run('npm run --silent build');
-run('nest build');
+run('npm run --silent build:sample');
 run('tsc -p test');
 if (!existsSync('test/nest11/node_modules/@nestjs')) run('npm ci --prefix test/nest11');
 run('tsc -p test/nest11');

@@ -43,6 +43,7 @@ export const CORE_SCENARIOS = [
   ['2026-07-28', 'json-schema-2020-12'],
   ['2026-07-28', 'http-header-validation'],
   ['2026-07-28', 'http-custom-header-server-validation'],
+  ...['directory', 'enumeration', 'manifest'].map((name) => ['2026-07-28', `sep-2640-skills-${name}`]),
 ];
 
 // The tenth, on notifications, has no checks yet.

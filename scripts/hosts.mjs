@@ -26,6 +26,13 @@ async function checkSchemas(url) {
 for (const file of ['dist/sample/main.js', '.build/test/apps/portable/main.js'])
   await withApp(file, checkSchemas);
 
+await withApp('dist/sample/main.js', async (url) => {
+  const { stdout } = await inspect(url, '--method', 'tools/call', '--tool-name', 'showCars', '--app-info');
+  assert.match(stdout, /"hasApp": ?true.*profile=mcp-app/s);
+  assert.match((await inspect(url, '--method', 'skills/list', '--verify')).stdout, /plan-a-trip/);
+  console.log('The Inspector finds the view, and verifies the skill');
+});
+
 const sample = await startSignInSample();
 const signingIn = inspect(sample.url, '--method', 'tools/call', '--tool-name', 'whoAmI');
 signInFor(signingIn.child);

@@ -9,5 +9,6 @@ import { ReportTools } from './report.tools.js';
 @Module({
   controllers: [CarsController],
   providers: [Fleet, BookingTools, BookingPrompts, FleetResources, ReportTools],
+  exports: [Fleet],
 })
 export class BookingModule {}

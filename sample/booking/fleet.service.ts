@@ -26,6 +26,7 @@ export class Fleet {
       seats: 5,
       pricePerDay: 55,
     },
+    { id: 'lis-3', model: 'Ford Tourneo', city: 'Lisbon', carClass: CarClass.Van, seats: 9, pricePerDay: 96 },
     { id: 'osl-1', model: 'VW ID. Buzz', city: 'Oslo', carClass: CarClass.Van, seats: 7, pricePerDay: 110 },
     { id: 'par-1', model: 'Renault 5', city: 'Paris', carClass: CarClass.Compact, seats: 5, pricePerDay: 41 },
   ];

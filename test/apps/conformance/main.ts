@@ -2,6 +2,7 @@
 import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { McpModule } from 'nest-mcp-server';
+import { McpSkillsModule } from 'nest-mcp-server/skills';
 import { sharedState } from '../shared-state.js';
 import { Asking } from './asking.js';
 import { Basics } from './basics.js';
@@ -16,6 +17,7 @@ import { TaskTools } from './tasks.js';
       requestStateSecret: process.env.MCP_REQUEST_STATE_SECRET,
       ...sharedState(),
     }),
+    McpSkillsModule.forRoot({ directory: 'sample/skills' }),
   ],
   providers: [Basics, Asking, TaskTools],
 })
