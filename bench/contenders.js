@@ -11,6 +11,7 @@ const onAdapters = (file, traits) =>
 export const CONTENDERS = [
   ...onAdapters('ours', { isOurs: true }),
   ...onAdapters('rest', { isLimit: true }),
+  { name: 'bare', file: 'bare', eras: BOTH, isBare: true },
   { name: 'rekog', file: 'rekog', adapter: 'express', eras: BOTH, isPeer: true },
   { name: 'tmcp', file: 'tmcp', eras: BOTH, isPeer: true },
   { name: 'sdk2', file: 'sdk2', eras: BOTH, isPeer: true },

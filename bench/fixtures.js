@@ -2,7 +2,7 @@
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { createProject } from '../.build/test/support/projects.js';
 import { startRedis } from '../.build/test/support/redis-server.js';
-import { ISSUER, RESOURCE } from './workload.js';
+import { APP_SECRET, ISSUER, RESOURCE } from './workload.js';
 
 const PLUGIN_TOOLS = `
 import { Injectable } from '@nestjs/common';
@@ -28,8 +28,13 @@ export async function prepareFixtures(paths) {
     ? createProject('bench', { files: { 'src/tools.ts': PLUGIN_TOOLS } })
     : undefined;
   await project?.build();
+  const appToken = await new SignJWT({ sub: 'ann', role: 'driver' })
+    .setProtectedHeader({ alg: 'HS256' })
+    .setExpirationTime('2h')
+    .sign(Buffer.from(APP_SECRET));
   return {
     token,
+    appToken,
     profile: {
       jwks: { keys: [await exportJWK(publicKey)] },
       redisUrl: redis?.url,

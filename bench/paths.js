@@ -17,7 +17,33 @@ const call = (name, args, expected = work[name](args)) => ({
   hasLimit: true,
 });
 const list = (last) => request('tools/list', {}, `filler_${last}`);
-const small = call('search', { city: 'Lisbon', seats: 4, automatic: true });
+const SEARCH = { city: 'Lisbon', seats: 4, automatic: true };
+const small = call('search', SEARCH);
+/** The limit is the same method as a REST route, in an app that has no MCP at all. */
+const guarded = (profile) => ({
+  server: 'guarded',
+  profile,
+  peers: ['rekog'],
+  hasLimit: true,
+  start: (clients, contender) =>
+    contender.isLimit
+      ? clients.map(
+          (client) => async () =>
+            check(
+              await client
+                .connection()
+                .request('POST', client.headers, JSON.stringify(SEARCH), undefined, '/cars/search'),
+              work.search(SEARCH),
+            ),
+        )
+      : small.start(clients, contender),
+});
+const boot = (profile) => ({
+  ...small,
+  profile: { boots: true, ...profile },
+  eras: ['session'],
+  isBoot: true,
+});
 const large = call('order', { lines: linesOf(500) });
 const elicitation = {
   // fastmcp asks on the GET stream, which this client does not open.
@@ -31,8 +57,10 @@ const elicitation = {
 };
 
 export const PATHS = [
-  // Most targets rest on this path, and some allow only 10%.
-  { name: 'small call, DTO', ...small, isHeadline: true, roundsFactor: 5 },
+  { name: 'guarded app, provider tool', ...guarded({ isRoute: false }), isHeadline: true },
+  { name: 'guarded app, route tool', ...guarded({ isRoute: true }), isHeadline: true },
+  { name: 'guarded app, route tool with 500 rows', ...guarded({ isRoute: true, rows: 500 }), clients: 4 },
+  { name: 'small call, DTO', ...small, isHeadline: true, hasBare: true, roundsFactor: 2 },
   { name: 'small call, parameters', ...small, ours: { schema: 'parameters' } },
   { name: 'small call, Zod', ...small, ours: { schema: 'zod' } },
   { name: 'small call, plugin', ...small, ours: { schema: 'plugin' } },
@@ -80,8 +108,23 @@ export const PATHS = [
     ),
     profile: { streams: true },
   },
-  { name: 'three-round elicitation', ...elicitation },
-  { name: 'the same, continuation', ...elicitation, ours: { mrtrMode: 'continuation' }, eras: ['stateless'] },
+  { name: 'three rounds of questions', ...elicitation, isHeadline: true },
+  {
+    name: 'three rounds of questions, replayed',
+    ...elicitation,
+    ours: { mrtrMode: 'replay' },
+    eras: ['stateless'],
+  },
+  { name: 'two hooks', ...small, ours: { hooks: true }, peers: [] },
+  { name: 'a token of McpOAuthModule', ...small, ours: { signIn: true }, peers: [] },
+  {
+    name: 'a view of 300 KB',
+    ...request('resources/read', { uri: 'ui://views/show/a.html' }, 'mcp-app'),
+    ours: { view: true },
+    peers: [],
+    clients: 4,
+  },
+  { name: 'list of 50, one with a view', ...list('0041'), ours: { view: true }, peers: ['rekog', 'tmcp'] },
   { name: 'global guard', ...small, profile: { guarded: true }, peers: ['rekog'] },
   { name: 'request scope', ...small, profile: { scoped: true }, peers: ['rekog'] },
   { name: 'injected framework type', ...small, ours: { ambient: true } },
@@ -139,7 +182,15 @@ export const PATHS = [
           )
       ).start(clients, contender),
   },
-  { name: 'boot with 1,000 tools', ...small, profile: { tools: 1000 }, eras: ['session'], isBoot: true },
+  { name: 'boot with 50 tools', ...boot({}), isHeadline: true, roundsFactor: 2, peers: ['rekog'] },
+  {
+    name: 'boot with 50 tools over stdio',
+    ...boot({ stdio: true }),
+    isHeadline: true,
+    roundsFactor: 2,
+    peers: [],
+  },
+  { name: 'boot with 1,000 tools', ...boot({ tools: 1000 }) },
 
   {
     name: '37 objects, not ASCII',

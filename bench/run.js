@@ -1,5 +1,5 @@
-// Usage: node bench/run.js [--paths regexp] [--contenders regexp] [--rounds n] [--turn ms] [--warm ms]
-// The results are printed, and kept in .build/bench for report.js.
+// Usage: node bench/run.js [--all | --paths regexp] [--contenders regexp] [--rounds n] [--turn ms] [--warm ms]
+// Without a flag it runs the headline paths. The results are printed, and kept in .build/bench for report.js.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -8,37 +8,46 @@ import { prepareFixtures } from './fixtures.js';
 import { BenchClient } from './load/client.js';
 import { drive, measureRound, summarize } from './load/measure.js';
 import { isPinned, pinLoad, startServer } from './load/server-process.js';
+import { signIn } from './load/sign-in.js';
 import { StdioClient } from './load/stdio-client.js';
 import { PATHS } from './paths.js';
 
 const CLIENTS = 16;
 /** V8 optimizes by the number of calls, so a warm-up of a fixed time would flatter the fast servers. */
 const WARM_CALLS = 40_000;
-/** A new process has more to compile, and the headline paths hold the slow peers to targets. */
-const LONG_WARM_FACTOR = 6;
-const defaults = { paths: '.', contenders: '.', rounds: '7', turn: '40', warm: '2000' };
+/** A new process has more to compile. */
+const LONG_WARM_FACTOR = 4;
+const defaults = { paths: '', contenders: '.', rounds: '7', turn: '40', warm: '2000' };
 const { values: flags } = parseArgs({
-  options: Object.fromEntries(
-    Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
-  ),
+  options: {
+    all: { type: 'boolean' },
+    ...Object.fromEntries(
+      Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]),
+    ),
+  },
 });
 const erasOf = (path) =>
   (path.eras ?? ['stateless', 'session']).filter((era) =>
     new RegExp(flags.paths).test(`${path.name}, ${era}`),
   );
-const paths = PATHS.filter((path) => erasOf(path).length > 0);
+const paths = PATHS.filter(
+  (path) => (flags.all || flags.paths || path.isHeadline) && erasOf(path).length > 0,
+);
 const fixtures = await prepareFixtures(paths);
 pinLoad();
 
-/** Every adapter runs the headline paths. The others take the default adapter and the fastest. */
+/** Every adapter runs the small call. The other paths take the default adapter, and the fastest unless they are an app's. */
 function contendersOf(path, era) {
-  const chosen = CONTENDERS.filter(({ name, eras, adapter, isLimit, isPeer }) => {
+  const isOfApp = path.server || path.isBoot || path.profile?.stdio || path.beside;
+  const adapters = path.hasBare
+    ? ['express', 'fastify', 'node']
+    : isOfApp
+      ? ['express']
+      : ['express', 'node'];
+  const chosen = CONTENDERS.filter(({ name, eras, adapter, isLimit, isPeer, isBare }) => {
     if (!new RegExp(flags.contenders).test(name) || !eras.includes(era)) return false;
     if (isPeer) return path.peers?.includes(name) ?? true;
-    if (isLimit) return path.hasLimit && (path.isHeadline || adapter === 'node');
-    return (
-      path.isHeadline || adapter === 'node' || (adapter === 'express' && !path.profile?.stdio && !path.beside)
-    );
+    return isBare ? path.hasBare : adapters.includes(adapter) && (!isLimit || path.hasLimit);
   });
   return path.beside
     ? chosen.flatMap((one) => [one, { ...one, name: 'beside', profile: path.beside }])
@@ -53,7 +62,11 @@ async function serverFor(path, { name, file, adapter, isOurs, profile: own }) {
   const isPlain = Object.keys(profile).length === 0;
   const key = isPlain ? name : `${name} for this path`;
   const isNew = !running.has(key);
-  if (isNew) running.set(key, await startServer(file, { ...fixtures.profile, ...profile, adapter }));
+  if (isNew)
+    running.set(
+      key,
+      await startServer(path.server ?? file, { ...fixtures.profile, ...profile, adapter, contender: file }),
+    );
   return { server: running.get(key), isNew };
 }
 
@@ -66,10 +79,12 @@ async function stopServers(isWanted = () => false) {
 }
 
 async function connect(path, era, contender, server, count = path.clients ?? CLIENTS) {
-  const headers = path.profile?.jwt ? `authorization: Bearer ${fixtures.token}\r\n` : '';
+  const issued = contender.isOurs && path.ours?.signIn && (await signIn(server.port));
+  const token = issued || (path.server && fixtures.appToken) || (path.profile?.jwt && fixtures.token);
+  const headers = token ? `authorization: Bearer ${token}\r\n` : '';
   const pipe = path.profile?.stdio && new StdioClient(server.child, era);
   const clients = Array.from({ length: count }, () => pipe || new BenchClient(server.port, era, headers));
-  if (era === 'session' && !contender.isLimit && !path.isBare)
+  if (era === 'session' && !contender.isLimit && !contender.isBare && !path.isBare)
     await Promise.all([...new Set(clients)].map((client) => client.initialize()));
   return { clients, workers: await path.start(clients, contender) };
 }
@@ -88,7 +103,7 @@ async function compare(path, era) {
   for (const contender of contendersOf(path, era)) {
     const { server, isNew } = await serverFor(path, contender);
     const { clients, workers } = await connect(path, era, contender, server);
-    const longestWarm = Number(flags.warm) * (isNew || path.isHeadline ? LONG_WARM_FACTOR : 1);
+    const longestWarm = Number(flags.warm) * (isNew ? LONG_WARM_FACTOR : 1);
     await drive(workers, longestWarm, WARM_CALLS);
     entries.push({ name: contender.name, server, clients, workers });
   }

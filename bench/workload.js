@@ -27,6 +27,7 @@ export const ANSWER_SCHEMA = { type: 'object', properties: { word: { type: 'stri
 export const FAILURE = 'No cars left';
 export const ISSUER = 'https://issuer.example';
 export const RESOURCE = 'https://bench.example/mcp';
+export const APP_SECRET = 'the secret with which the app signs its tokens';
 export const WATCHED = 'bench://watched';
 
 /** The profile of a server process. */

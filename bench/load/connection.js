@@ -22,11 +22,11 @@ export class Connection {
   }
 
   /** `onData` gets each piece of the body as it arrives. */
-  request(method, headers, body = '', onData = undefined) {
+  request(method, headers, body = '', onData = undefined, path = '/mcp') {
     return new Promise((resolve, reject) => {
       this.#pending = { resolve, reject, onData, pieces: [], remaining: 0 };
       this.#socket.write(
-        `${method} /mcp HTTP/1.1\r\nhost: 127.0.0.1\r\n${headers}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`,
+        `${method} ${path} HTTP/1.1\r\nhost: 127.0.0.1\r\n${headers}content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`,
       );
     });
   }

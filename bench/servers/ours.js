@@ -69,6 +69,13 @@ tool('ask', [mcp.Elicitation], async (elicitation) => {
   return words.join('+');
 });
 tool('broadcast', [], async () => (await app.get(mcp.McpNotifier).resourceUpdated(WATCHED), 'sent'));
+const extensions = [];
+if (profile.view) {
+  const { McpAppsModule, McpView } = await import('../../dist/esm/apps/index.js');
+  const html = `<!doctype html><script>${'draw("a car");\n'.repeat(20_000)}</script>`;
+  method(Tools, 'show', [mcp.Tool({ description: DESCRIPTION }), McpView({ html })], [], () => ({}));
+  extensions.push(McpAppsModule);
+}
 for (const name of fillers(8)) tool(name, [all(searchDto())], (args) => work.search(args));
 method(Tools, 'trip', [mcp.Prompt()], [[String, mcp.PromptArg('city')]], (city) => work.prompt({ city }));
 method(Tools, 'watched', [mcp.Resource({ uri: WATCHED })], [], () => 'watched');
@@ -104,14 +111,31 @@ if (profile.jwt) {
   options.auth = { resource: RESOURCE, authorizationServers: [ISSUER], verifier };
 }
 
-const extensions = [];
+let port = 0;
+if (profile.signIn) {
+  const { McpOAuthModule } = await import('../../dist/esm/oauth/index.js');
+  port = await (await import('../../.build/test/support/ports.js')).freePort();
+  const login = { url: '/login', authenticate: () => 'ann' };
+  extensions.push(
+    McpOAuthModule.forRoot({
+      resource: `http://127.0.0.1:${port}/mcp`,
+      secret: options.requestStateSecret,
+      login,
+    }),
+  );
+}
+class Hooks {
+  onRequest = (_request, next) => next();
+  onCall = (_call, next) => next();
+}
+mcp.McpExtension()(Hooks);
 if (profile.search)
   extensions.push((await import('../../dist/esm/tool-search/index.js')).McpToolSearchModule.forRoot());
 
 const Host = profile.schema === 'plugin' ? (await import(profile.pluginTools)).Tools : Tools;
 const AppModule = createModule(Host, {
-  imports: [mcp.McpModule.forRoot({ mrtrMode: 'replay', ...options }), ...extensions],
-  providers: [Host],
+  imports: [mcp.McpModule.forRoot(options), ...extensions],
+  providers: [Host, ...(profile.hooks ? [Hooks] : [])],
 });
 const app = await (profile.stdio ? mcp.serveStdio(AppModule, { logger: ['error'] }) : createApp(AppModule));
-ready(profile.stdio ? undefined : await app.listen(0, '127.0.0.1'));
+ready(profile.stdio ? undefined : await app.listen(port, '127.0.0.1'));

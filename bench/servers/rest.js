@@ -1,5 +1,7 @@
 // The limit: a plain Nest controller that parses the same request, checks nothing, and sends as much as we must.
+import { createInterface } from 'node:readline';
 import { All, Body, Controller, HttpCode, Post, Res } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
 import { fillers, profile, searchLater, structured, WATCHED, work } from '../workload.js';
 import { createApp, createModule, method } from './nest-app.js';
 import { ready } from './probe.js';
@@ -30,7 +32,7 @@ else {
   const echoLater = async (request) => (await searchLater(request.params.arguments), echo(request));
   method(Echo, 'echo', [Post(), HttpCode(200)], [body], profile.waits ? echoLater : echo);
 }
-if (profile.tools > 50) {
+if (profile.boots) {
   // For the boot: as many routes as we have tools, each with its DTO.
   const { searchDto } = await import('./dtos.js');
   for (const name of fillers(1))
@@ -38,5 +40,11 @@ if (profile.tools > 50) {
 }
 Controller('mcp')(Echo);
 
-const app = await createApp(createModule(Echo, { controllers: [Echo] }));
-ready(await app.listen(0, '127.0.0.1'));
+const AppModule = createModule(Echo, { controllers: [Echo] });
+if (profile.stdio) {
+  await NestFactory.createApplicationContext(AppModule, { logger: ['error'] });
+  createInterface({ input: process.stdin }).on('line', (line) =>
+    console.log(JSON.stringify(echo(JSON.parse(line)))),
+  );
+  ready();
+} else ready(await (await createApp(AppModule)).listen(0, '127.0.0.1'));
