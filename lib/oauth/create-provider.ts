@@ -1,6 +1,6 @@
 import { createPrivateKey, hkdfSync } from 'node:crypto';
 import { isIP } from 'node:net';
-import Provider, { type Configuration, errors, type JWK, type KoaContextWithOIDC } from 'oidc-provider';
+import { type Configuration, Provider, errors, type JWK, type KoaContextWithOIDC } from 'oidc-provider';
 import type { JsonObject } from '../utils/json.js';
 import { logFailure } from '../utils/logging.js';
 import { isLoopback, type OAuthSettings } from './oauth-options.js';

@@ -1,4 +1,4 @@
-import Provider, { type Adapter, type AdapterPayload, errors } from 'oidc-provider';
+import { Provider, type Adapter, type AdapterPayload, errors } from 'oidc-provider';
 import type { StateSeal } from '../interactions/state-seal.js';
 import { McpUnavailableException } from '../protocol/exceptions.js';
 import type { McpRecordLimits, McpServerStore } from '../store/store.contract.js';

@@ -1,6 +1,6 @@
 // Each subpath with the oldest and the newest version that it claims, and with one that it must refuse.
 import assert from 'node:assert/strict';
-import { PEERS } from '../../dist/esm/utils/peers.js';
+import { PEERS } from '../../.build/lib/utils/peers.js';
 import { install, nest, output, run, writeFiles } from './projects.mjs';
 
 const APP = `

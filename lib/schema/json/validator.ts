@@ -1,9 +1,9 @@
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
-import { fullFormats } from 'ajv-formats/dist/formats.js';
-import { Ajv2020 } from 'ajv/dist/2020.js';
+import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
+import type { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import type { JsonSchema } from '../../protocol/wire-types.js';
 import { DefinitionError } from '../../utils/definition-errors.js';
+import lazy from '../../utils/lazy.cjs';
 import type { ValidationIssues, PathKey } from '../validation-issues.js';
 import { compilePattern } from './patterns.js';
 
@@ -15,7 +15,7 @@ const AJV_OPTIONS: Options = {
   strictNumbers: true,
   allErrors: true,
   logger: false,
-  formats: fullFormats,
+
   code: { regExp: Object.assign((source: string) => compilePattern(source), { code: 'compilePattern' }) },
 };
 const LARGEST_EXPLAINED = 100_000;
@@ -32,15 +32,17 @@ function compile(
   text: string,
   allErrors: boolean,
 ): ValidateFunction {
-  const Dialect = DRAFT_07.test(String($schema)) ? Ajv : Ajv2020;
-  if (Dialect === Ajv2020 && !DRAFT_2020.test(String($schema))) {
+  const isDraft07 = DRAFT_07.test(String($schema));
+  const Dialect = isDraft07 ? lazy.ajv().Ajv : lazy.ajv2020().Ajv2020;
+  const shared = { ...AJV_OPTIONS, formats: lazy.ajvFormats().fullFormats };
+  if (!isDraft07 && !DRAFT_2020.test(String($schema))) {
     throw new Error(`the dialect ${String($schema)} is not supported; use 2020-12 or draft-07`);
   }
-  if (!checkers.has(Dialect)) checkers.set(Dialect, new Dialect(AJV_OPTIONS));
+  if (!checkers.has(Dialect)) checkers.set(Dialect, new Dialect(shared));
   void checkers.get(Dialect)!.validateSchema(schema, true);
   // An instance keeps all that it compiled, and every `$id` in it, so each schema gets its own.
   const options = {
-    ...AJV_OPTIONS,
+    ...shared,
     allErrors,
     meta: false,
     validateSchema: false,
