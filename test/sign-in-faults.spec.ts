@@ -1,4 +1,5 @@
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
+import { afterThisTest } from './support/app.js';
 import { Person } from './support/person.js';
 import { CALLBACK, startSignInApp } from './support/sign-in-app.js';
 
@@ -20,19 +21,39 @@ describe('what real clients send', () => {
     ['unknown scopes', { scope: 'openid claudeai offline_access' }],
     ['no resource', { resource: undefined }],
     ['another loopback port', { redirect_uri: 'http://127.0.0.1:2/callback' }],
-    ['prompt=consent', { prompt: 'consent' }],
+    [
+      "OpenID Connect's parameters",
+      { scope: 'openid mcp', nonce: 'n', max_age: '0', prompt: 'select_account' },
+    ],
   ])('gets a token and a refresh token with %s', async (_name, params: any) => {
     const { client_id, decide, redeem, me, refresh } = await start();
     const tokens = await redeem(client_id, await decide(params), params.redirect_uri && params);
-    expect([tokens.scope, await me(tokens), await me(await refresh({ client_id, ...tokens }))]).toEqual([
-      'mcp',
-      'ann',
-      'ann',
+    expect([
+      tokens.scope,
+      await me(tokens),
+      await me(await refresh({ client_id, ...tokens }, { scope: params.scope ?? '' })),
+    ]).toEqual(['mcp', 'ann', 'ann']);
+  });
+
+  it('registers from a browser, with fields that are empty or of no use', async () => {
+    const { url, status } = await start(
+      {},
+      { client_uri: '', contacts: null, logo_uri: 'data:,', software_id: null },
+    );
+    const preflight = await fetch(`${url}/oauth/register`, {
+      method: 'OPTIONS',
+      headers: { origin: 'https://host.example', 'access-control-request-method': 'POST' },
+    });
+    expect([status, preflight.status, preflight.headers.get('access-control-allow-origin')]).toEqual([
+      201,
+      204,
+      '*',
     ]);
   });
 
   it('takes the resource with a slash or a query, and no other', async () => {
-    const { url, signIn, me, open } = await start();
+    const { url, signIn, me, open, refresh } = await start();
+    expect(await me(await refresh(await signIn(), { resource: `${url}/` }))).toBe('ann');
     for (const resource of [`${url}/`, `${url}?toolsets=a`])
       expect(await me(await signIn('ann', { resource }))).toBe('ann');
     expect((await open({ resource: 'https://other.example/mcp' })).url.searchParams.get('error')).toBe(
@@ -40,18 +61,20 @@ describe('what real clients send', () => {
     );
   });
 
-  it.each([HOSTED, 'cursor://anysphere.cursor-mcp/oauth/callback', 'http://localhost:6274/oauth/callback'])(
-    'returns to %s',
-    async (redirect_uri) => {
-      const { decide, origin } = await start({}, { redirect_uris: [redirect_uri] });
-      const { href, searchParams } = await decide({ redirect_uri });
-      expect([href.split('?')[0], searchParams.has('code'), searchParams.get('iss')]).toEqual([
-        redirect_uri,
-        true,
-        origin,
-      ]);
-    },
-  );
+  it.each([
+    HOSTED,
+    'https://localhost:8443/back',
+    'cursor://anysphere.cursor-mcp/oauth/callback',
+    'http://localhost:6274/oauth/callback',
+  ])('returns to %s', async (redirect_uri) => {
+    const { decide, origin } = await start({}, { redirect_uris: [redirect_uri] });
+    const { href, searchParams } = await decide({ redirect_uri });
+    expect([href.split('?')[0], searchParams.has('code'), searchParams.get('iss')]).toEqual([
+      redirect_uri,
+      true,
+      origin,
+    ]);
+  });
 });
 
 describe('PKCE', () => {
@@ -161,18 +184,22 @@ describe('consent', () => {
 });
 
 describe('a second use', () => {
-  it('of a code or a refresh token ends what the first gave', async () => {
+  it('of a code ends what the first gave, as does that of a refresh token after a minute', async () => {
     const { client_id, decide, redeem, refresh, signIn, me } = await start();
     const callback = await decide();
     const first = await redeem(client_id, callback);
     expect([(await redeem(client_id, callback)).error, await me(first)]).toEqual(['invalid_grant', 401]);
     const tokens = await signIn();
-    const renewed = await refresh(tokens);
-    expect([await me(renewed), (await refresh(tokens)).error, await me(renewed)]).toEqual([
+    const [renewed, twin] = await Promise.all([refresh(tokens), refresh(tokens)]);
+    expect([await me(renewed), await me(twin), await me(await refresh(tokens))]).toEqual([
       'ann',
-      'invalid_grant',
-      401,
+      'ann',
+      'ann',
     ]);
+    const later = Date.now() + 61_000;
+    const clock = jest.spyOn(Date, 'now').mockReturnValue(later);
+    afterThisTest(() => clock.mockRestore());
+    expect([(await refresh(tokens)).error, await me(renewed)]).toEqual(['invalid_grant', 401]);
   });
 });
 

@@ -25,7 +25,7 @@ describe.each(ADAPTERS)('on %s, behind passport, a prefix and helmet', (_name, a
       [kind, DOCUMENT],
     ]),
   )('the %s client signs in by %s, refreshes, steps up and is revoked', async (kind, way) => {
-    const { url, oauth, logs } = await startSignInApp({ adapter, oauth: { fetch: serveDocument } });
+    const { url, oauth, logs, me } = await startSignInApp({ adapter, oauth: { fetch: serveDocument } });
     const host = officialHost(
       url,
       (start) => new Person('ann').decide(start),
@@ -47,8 +47,9 @@ describe.each(ADAPTERS)('on %s, behind passport, a prefix and helmet', (_name, a
     expect(await client.text('book')).toBe('booked for ann');
 
     const grants = await oauth.listGrants('ann');
-    expect(grants.map(({ scopes }) => scopes.join()).toSorted()).toEqual(['mcp', 'mcp,cars:write']);
-    for (const { id } of grants) await oauth.revokeGrant(id);
+    expect(grants.map(({ scopes }) => scopes.join())).toEqual(['cars:write,mcp']);
+    await oauth.revokeGrant(grants[0].id);
+    expect(await me(first)).toBe(401);
     await expect(client.call('me')).rejects.toThrow(/Unauthorized/);
     expect(JSON.stringify(logs)).not.toContain(first.access_token);
   });
@@ -129,8 +130,11 @@ describe('a grant', () => {
   });
 
   it('stops working for a user whom the app no longer knows', async () => {
-    const { signIn, me } = await startSignInApp({ oauth: { credentials: () => undefined } });
-    expect(await me(await signIn())).toBe(401);
+    let headers: any = {};
+    const { signIn, me, refresh } = await startSignInApp({ oauth: { credentials: () => headers } });
+    const tokens = await signIn();
+    headers = undefined;
+    expect([await me(tokens), (await refresh(tokens)).error]).toEqual([401, 'invalid_grant']);
   });
 });
 

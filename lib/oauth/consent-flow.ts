@@ -7,7 +7,15 @@ import type { McpRequest } from '../options/module-options.js';
 import { statusOf } from '../results/error-results.js';
 import { recover } from '../utils/maybe-promise.js';
 import type { OAuthSettings } from './oauth-options.js';
-import { consentForm, defaultConsentPage, escapeHtml, redirect, sendPage, SignInError } from './pages.js';
+import {
+  ANSWERED_PAGE,
+  consentForm,
+  defaultConsentPage,
+  escapeHtml,
+  redirect,
+  sendPage,
+  SignInError,
+} from './pages.js';
 import type { UpstreamLogin } from './upstream-login.js';
 
 const TICKET_LIFETIME = 60_000;
@@ -69,7 +77,11 @@ export class ConsentFlow {
 
   async decide(raw: IncomingMessage, response: ServerResponse): Promise<void> {
     const { provider, settings } = this;
-    const { uid, params } = await this.interactionOf(raw, response);
+    const open = await this.interactionOf(raw, response).catch((error: unknown) =>
+      error instanceof SignInError ? undefined : Promise.reject(error),
+    );
+    if (!open) return sendPage(response, 400, ANSWERED_PAGE);
+    const { uid, params } = open;
     const form = new URLSearchParams(
       await getRawBody(raw, { limit: LARGEST_FORM, encoding: true }).catch(() => ''),
     );

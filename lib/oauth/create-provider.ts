@@ -1,15 +1,25 @@
 import { createPrivateKey, hkdfSync } from 'node:crypto';
 import { isIP } from 'node:net';
-import { type Configuration, Provider, errors, type JWK, type KoaContextWithOIDC } from 'oidc-provider';
+import {
+  type Adapter,
+  type Configuration,
+  errors,
+  type JWK,
+  type KoaContextWithOIDC,
+  Provider,
+} from 'oidc-provider';
+import { isClientError } from '../results/error-results.js';
 import type { JsonObject } from '../utils/json.js';
 import { logFailure } from '../utils/logging.js';
+import { type MaybePromise, recover } from '../utils/maybe-promise.js';
+import { normalizeAuthorization, normalizeClient, normalizeTokenRequest } from './client-input.js';
 import { isLoopback, type OAuthSettings } from './oauth-options.js';
 import { IDLE_LIFETIME, type OAuthRecords } from './oauth-records.js';
 import { errorPage, PAGE_HEADERS } from './pages.js';
 
 export const LOGIN_SECONDS = 15 * 60;
 const YEAR_SECONDS = 365 * 86_400;
-const GRANT_TYPES = ['authorization_code', 'refresh_token'];
+
 /** The DER that comes before the seed of an Ed25519 key. */
 const ED25519 = Buffer.from('302e020100300506032b657004220420', 'hex');
 
@@ -24,27 +34,39 @@ function signingKeyOf(secret: string): JWK {
   }).export({ format: 'jwk' });
 }
 
-/** What real clients register, as the library must have it. */
-function normalizeClient(metadata: JsonObject): void {
-  const asked = Array.isArray(metadata.grant_types) ? (metadata.grant_types as unknown[]) : GRANT_TYPES;
-  Object.assign(metadata, {
-    // Its rules for redirects are those of MCP: https, loopback on any port, or an app's own scheme.
-    application_type: 'native',
-    grant_types: asked.includes('authorization_code') ? GRANT_TYPES : asked,
-    // A client may step up to more than it registered for.
-    scope: undefined,
-    id_token_signed_response_alg: 'EdDSA',
-    sector_identifier_uri: undefined,
-  });
+/** The library has no hook between reading a token request and checking it, but for this lookup. */
+function adapterOf(model: string, settings: OAuthSettings, records: OAuthRecords): Adapter {
+  const adapter = records.adapterFor(model);
+  return {
+    ...adapter,
+    find(id) {
+      const oidc = Provider.ctx?.oidc;
+      if (oidc?.route === 'token' && oidc.params) normalizeTokenRequest(oidc.params, settings);
+      return adapter.find(id);
+    },
+  };
+}
+
+/** A user whom the app no longer knows gets no new token, so the client asks for a sign-in. */
+async function isKnown(
+  { credentials, issuer }: OAuthSettings,
+  subject: string,
+  { clientId, scope = '' }: { clientId?: string; scope?: string },
+): Promise<boolean> {
+  const ask = (): MaybePromise<unknown> =>
+    credentials!({ issuer, subject, clientId, scopes: scope.split(' ') });
+  return (
+    !credentials ||
+    !!(await recover(ask, (error) => (isClientError(error) ? undefined : Promise.reject(error))))
+  );
 }
 
 function configurationOf(settings: OAuthSettings, records: OAuthRecords): Configuration {
   const { resource, base, secret, scopes, fetch } = settings;
   const off = { enabled: false };
-  const isOwn = (indicator: string): boolean =>
-    new URL(indicator).href.replace(/\/?(\?.*)?$/, '') === new URL(resource).href.replace(/\/$/, '');
+
   return {
-    adapter: (model) => records.adapterFor(model),
+    adapter: (model) => adapterOf(model, settings, records),
     jwks: { keys: secret.map(signingKeyOf) },
     cookies: {
       keys: secret.map((each) => derive(each, 'cookies')),
@@ -79,10 +101,19 @@ function configurationOf(settings: OAuthSettings, records: OAuthRecords): Config
     rotateRefreshToken: true,
     expiresWithSession: () => false,
     clientBasedCORS: () => true,
-    findAccount: (_context, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    findAccount: async (_context, accountId, token) =>
+      !token || (await isKnown(settings, accountId, token))
+        ? { accountId, claims: () => ({ sub: accountId }) }
+        : undefined,
     interactions: { url: (_context, { uid }) => `${base}/interaction/${uid}` },
     renderError: (context, { error, error_description: description }) =>
-      showError(context, description ?? error),
+      error === 'invalid_client'
+        ? showError(
+            context,
+            'This server does not know the app that sent you.',
+            'Remove the connection in that app, and add it again.',
+          )
+        : showError(context, description ?? error),
     ...(fetch && { fetch: (url, init) => fetch(String(url), init!) }),
     features: {
       devInteractions: off,
@@ -109,7 +140,7 @@ function configurationOf(settings: OAuthSettings, records: OAuthRecords): Config
         defaultResource: (_context, _client, granted) => granted?.[0] ?? resource,
         useGrantedResource: () => true,
         getResourceServerInfo(_context, indicator) {
-          if (!isOwn(indicator))
+          if (indicator !== resource)
             throw new errors.InvalidTarget(`this server gives tokens for ${resource} only`);
           return { scope: [...scopes.keys()].join(' '), audience: resource, accessTokenFormat: 'opaque' };
         },
@@ -118,29 +149,24 @@ function configurationOf(settings: OAuthSettings, records: OAuthRecords): Config
   };
 }
 
-function showError(context: KoaContextWithOIDC, reason: string): void {
+function showError(context: KoaContextWithOIDC, reason: string, advice?: string): void {
   context.set(PAGE_HEADERS);
-  context.body = errorPage(reason);
+  context.body = errorPage(reason, advice);
 }
 
 export function createProvider(settings: OAuthSettings, records: OAuthRecords): Provider {
-  const { issuer, base, scopes, requiredScopes } = settings;
+  const { issuer, base, scopes } = settings;
   const provider = new Provider(issuer, configurationOf(settings, records));
   provider.proxy = true;
   provider.on('server_error', (_context, error) => logFailure('The authorization server failed', error));
   provider.use(async (context, next) => {
     const isAuthorization = context.path === `${base}/authorize`;
-    if (isAuthorization) {
-      const asked = [context.query.scope]
-        .flat()
-        .join(' ')
-        .split(' ')
-        .filter((scope) => scopes.has(scope));
-      context.query = {
-        ...context.query,
-        scope: [...new Set([...requiredScopes, ...asked])].join(' '),
-        response_mode: 'query',
-      };
+    if (isAuthorization)
+      context.query = normalizeAuthorization(context.query, settings) as typeof context.query;
+    // The library allows other origins everywhere but here.
+    if (context.path === `${base}/register`) {
+      context.set({ 'Access-Control-Allow-Origin': '*', 'Access-Control-Allow-Headers': '*' });
+      if (context.method === 'OPTIONS') return void (context.status = 204);
     }
     await next();
     const { oidc } = context as Partial<KoaContextWithOIDC>;

@@ -43,23 +43,34 @@ export class McpOAuth {
   async listGrants(subject: string | number): Promise<McpGrant[]> {
     const { records } = this.#server.started;
     const grants = (await records.grantsOf(subjectText(subject))).toSorted((a, b) => b.iat! - a.iat!);
+    // A step-up, or a second device, makes another grant for the same client.
+    const ofClient = (clientId: string | undefined): typeof grants =>
+      grants.filter((grant) => grant.clientId === clientId);
     return Promise.all(
-      grants.map(async ({ jti, clientId = '', iat, openid }) => ({
-        id: jti!,
-        clientId,
-        clientName: URL.canParse(clientId)
-          ? new URL(clientId).host
-          : (await records.findClient(clientId))?.client_name,
-        scopes: (openid as { scope: string }).scope.split(' '),
-        createdAt: new Date(iat! * 1000),
-      })),
+      grants
+        .filter((grant) => ofClient(grant.clientId)[0] === grant)
+        .map(async ({ jti, clientId = '', iat }) => ({
+          id: jti!,
+          clientId,
+          clientName: URL.canParse(clientId)
+            ? new URL(clientId).host
+            : (await records.findClient(clientId))?.client_name,
+          scopes: [
+            ...new Set(
+              ofClient(clientId).flatMap(({ openid }) => (openid as { scope: string }).scope.split(' ')),
+            ),
+          ].toSorted(),
+          createdAt: new Date(iat! * 1000),
+        })),
     );
   }
 
-  /** Ends its tokens and streams at once, on every instance. With `subject`, it does nothing to another user's grant. */
+  /** Ends all that its user has allowed that client, at once and on every instance. With `subject`, it does nothing to another user's grant. */
   async revokeGrant(id: string, subject?: string | number): Promise<void> {
     const { records } = this.#server.started;
-    if (subject === undefined || (await records.find('Grant', id))?.accountId === String(subject))
-      await records.revokeGrant(id);
+    const { accountId, clientId } = (await records.find('Grant', id)) ?? {};
+    if (accountId === undefined || (subject !== undefined && accountId !== String(subject))) return;
+    for (const grant of await records.grantsOf(accountId))
+      if (grant.clientId === clientId) await records.revokeGrant(grant.jti!);
   }
 }

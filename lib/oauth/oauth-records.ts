@@ -9,6 +9,8 @@ const DAY = 86_400_000;
 /** A grant and its client stay this long after their last use. */
 export const IDLE_LIFETIME: number = 30 * DAY;
 const CLIENT_LIFETIME = 365 * DAY;
+/** Parallel calls at a token's expiry, or a lost reply, use a refresh token twice. Later than this, a thief does. */
+const REUSE_SECONDS = 60;
 const LARGEST_RECORD = 8192;
 const CAPS = { pending: 5000, clients: 100_000, grantsOfUser: 100, tokensOfGrant: 40 };
 
@@ -40,7 +42,12 @@ export class OAuthRecords {
     return {
       ...nothing,
       upsert: (id, payload, seconds) => this.upsert(model, id, payload, seconds! * 1000),
-      find: (id) => (model === 'Client' ? this.findClient(id) : this.find(model, id)),
+      find: (id) =>
+        model === 'Client'
+          ? this.findClient(id)
+          : model === 'RefreshToken'
+            ? this.findRefreshToken(id)
+            : this.find(model, id),
       consume: (id) => this.consume(model, id),
       destroy: (id) =>
         model === 'Grant' ? this.revokeGrant(id) : this.store.deleteRecord(collectionOf(model), digest(id)),
@@ -79,6 +86,11 @@ export class OAuthRecords {
 
   async findClient(id: string): Promise<AdapterPayload | undefined> {
     return (await this.find('Client', id)) ?? this.find('Registration', id);
+  }
+
+  private async findRefreshToken(id: string): Promise<AdapterPayload | undefined> {
+    const token = await this.find('RefreshToken', id);
+    return token?.consumed > Date.now() / 1000 - REUSE_SECONDS ? { ...token, consumed: undefined } : token;
   }
 
   private async upsert(model: string, id: string, payload: AdapterPayload, ttl: number): Promise<void> {
@@ -133,15 +145,18 @@ export class OAuthRecords {
       await this.revokeGrant(grantId);
   }
 
-  /** Of two requests that find a code or a refresh token unused, one goes on. */
+  /** Of two requests that find a code unused, one goes on. */
   private async consume(model: string, id: string): Promise<void> {
     const payload = await this.find(model, id);
-    if (!payload || !(await this.store.claim(`oauth-used:${digest(id)}`, '', 60_000)))
+    if (
+      !payload ||
+      (model !== 'RefreshToken' && !(await this.store.claim(`oauth-used:${digest(id)}`, '', 60_000)))
+    )
       throw new errors.InvalidGrant('it has been used already');
     await this.put(
       model,
       id,
-      { ...payload, consumed: Math.floor(Date.now() / 1000) },
+      { ...payload, consumed: payload.consumed ?? Math.floor(Date.now() / 1000) },
       { ttl: payload.exp! * 1000 - Date.now() },
     );
   }

@@ -73,6 +73,12 @@ export function errorPage(
   );
 }
 
+/** After a second click, the first has usually done its work. */
+export const ANSWERED_PAGE: string = page(
+  'This request is no longer open',
+  '<h1>This request is no longer open</h1><p>It was answered already, it has expired, or it began in another browser. Go back to the app where you began. If that is not connected, connect again.</p>',
+);
+
 export function sendPage(response: ServerResponse, status: number, html: string): void {
   response.writeHead(status, PAGE_HEADERS).end(html);
 }

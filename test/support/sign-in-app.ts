@@ -129,8 +129,8 @@ export function oauthClient(url) {
       code_verifier: verifier,
       ...fields,
     });
-  const refresh = ({ client_id, refresh_token }) =>
-    form('token', { client_id, grant_type: 'refresh_token', refresh_token });
+  const refresh = ({ client_id, refresh_token }, fields = {}) =>
+    form('token', { client_id, grant_type: 'refresh_token', refresh_token, ...fields });
   const signIn = async (user = 'ann', params = {}) => {
     const { client_id } = await register();
     return {
