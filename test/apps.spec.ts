@@ -5,7 +5,7 @@ import { Reflector } from '@nestjs/core';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { Exclude } from 'class-transformer';
 import { McpRegistry, Prompt, Tool } from 'nest-mcp-server';
-import { AppOnly, McpAppsModule, McpView } from 'nest-mcp-server/apps';
+import { AppOnly, isViewRead, McpAppsModule, McpView } from 'nest-mcp-server/apps';
 import { McpTestClient } from 'nest-mcp-server/testing';
 import { map } from 'rxjs';
 import { afterThisTest, bootError, startApp } from './support/app.js';
@@ -156,6 +156,17 @@ describe.each(ERAS)('a view, for a %s client,', (era) => {
         'one',
       ),
     ).toMatch(/^403/);
+  });
+
+  it('lets a guard that checks an argument tell it from a call', async () => {
+    class Owned {
+      @Tool() @McpView({ html }) @UseGuards({ canActivate: (context) => isViewRead(context) }) one() {}
+    }
+    const { url } = await start({ providers: [Owned] });
+    expect([(await read(url, 'one')).text, (await (await onWire(era, url)).call('one')).text]).toEqual([
+      html,
+      'Forbidden resource',
+    ]);
   });
 
   it('has the domain that Claude derives', async () => {

@@ -41,7 +41,8 @@ export function resultOfTool(
 }
 
 function asStructured(value: unknown): unknown {
-  if (value === undefined || isExplicit(value) || isWireToolResult(value)) return value;
+  if (value === undefined) return new ToolResult({ content: [], structuredContent: {} });
+  if (isExplicit(value) || isWireToolResult(value)) return value;
   const json = toJsonValue(value);
   return new ToolResult({
     content: [textOf(json)],

@@ -1,4 +1,4 @@
-import { Inject } from '@nestjs/common';
+import { Inject, SetMetadata } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import type { McpConnection } from '../../context/mcp-connection.js';
 import type { McpAmendment, McpHooks, McpList, McpServerHandle } from '../../core/extension-api.js';
@@ -8,7 +8,7 @@ import type { McpHandler, McpRegistry } from '../../nest/discovery/mcp-registry.
 import type { McpDefinition } from '../../options/module-options.js';
 import type { JsonObject } from '../../utils/json.js';
 import type { McpViewOptions } from './view-options.js';
-import { APP_ONLY, APPS_EXTENSION, VIEW } from './view.decorators.js';
+import { APP_ONLY, APPS_EXTENSION, VIEW, VIEW_READ } from './view.decorators.js';
 import { View, VIEW_TYPE } from './view.js';
 
 const OWN_URI = 'ui://views/';
@@ -79,7 +79,12 @@ export class AppsExtension implements McpHooks {
 
   private serve(view: View, tool: McpDefinition, serverId: string): string {
     const registry = this.moduleRef.get<McpRegistry>(getMcpRegistryToken(serverId), { strict: false });
-    const shared = { name: `${tool.name}_view`, mimeType: VIEW_TYPE, guardedLike: tool };
+    const shared = {
+      name: `${tool.name}_view`,
+      mimeType: VIEW_TYPE,
+      guardedLike: tool,
+      decorators: [SetMetadata(VIEW_READ, true)],
+    };
     const read: McpHandler = ({ hash }, { connection }) =>
       view.read(hash ? view.uriWith(hash as string) : view.uri, connection);
     registry.addResource({ ...shared, uri: view.uri, meta: { ui: view.ui } }, read);

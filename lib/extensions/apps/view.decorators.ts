@@ -1,9 +1,10 @@
-import { applyDecorators, SetMetadata } from '@nestjs/common';
+import { applyDecorators, type ExecutionContext, SetMetadata } from '@nestjs/common';
 import { UseMcpExtension } from '../../decorators/mcp-extension.decorator.js';
 import type { McpViewOptions } from './view-options.js';
 
 export const APPS_EXTENSION = 'io.modelcontextprotocol/ui';
 export const VIEW = 'nest-mcp-server:view';
+export const VIEW_READ = 'nest-mcp-server:view-read';
 export const APP_ONLY = 'nest-mcp-server:app-only';
 
 const needsModule = (name: string): MethodDecorator =>
@@ -17,4 +18,9 @@ export function McpView(options: McpViewOptions): MethodDecorator {
 /** Keeps a tool for views to call, and from the model. Its guards still decide who may. */
 export function AppOnly(): MethodDecorator {
   return applyDecorators(SetMetadata(APP_ONLY, true), needsModule('@AppOnly'));
+}
+
+/** Whether a guard is asked about a tool's view and not about a call. It then has no arguments to check. */
+export function isViewRead(context: ExecutionContext): boolean {
+  return Reflect.hasMetadata(VIEW_READ, context.getHandler());
 }

@@ -90,6 +90,10 @@ function readSkill(folder: Entry): Skill {
   const manifest = files.find(({ uri }) => uri === uriOf([...folder.path, MANIFEST]));
   if (!manifest || !('text' in manifest.contents))
     throw new Error('it must be a file of that folder, in UTF-8');
+  for (const { path } of files.filter((file) => file !== manifest && file.path.at(-1) === MANIFEST))
+    new Logger('McpSkills').warn(
+      `${path.join('/')} is served as a file of the skill around it; move its folder out to make it a skill`,
+    );
   const frontmatter = readFrontmatter(manifest.contents.text, basename(folder.path.join(sep)));
   return { path: folder.path, frontmatter, files: [manifest, ...files.filter((file) => file !== manifest)] };
 }
