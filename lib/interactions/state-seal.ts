@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { LIMITS } from '../protocol/limits.js';
 import { internalError, invalidParams } from '../protocol/protocol-errors.js';
 
@@ -8,10 +9,18 @@ const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const KEY_BYTES = 32;
+const NONCES_AT_ONCE = 256;
+const REMEMBERED = { maxSize: 1_000_000, maxEntrySize: 8192 };
 
 /** Encrypts what travels through the client. `binding` is authenticated with it, but does not travel. */
 export class StateSeal {
   readonly #keys: Buffer[];
+  /** Most texts come back to the process that made them, and a cipher costs as much as a small call. */
+  readonly #known = new LRUCache<string, { binding: string; json: string }>({
+    ...REMEMBERED,
+    sizeCalculation: ({ binding, json }) => binding.length + 3 * json.length,
+  });
+  #random: Buffer = Buffer.alloc(0);
 
   constructor(secrets: readonly string[] | undefined) {
     const derive = (secret: string): Buffer =>
@@ -20,15 +29,15 @@ export class StateSeal {
   }
 
   seal(content: object, binding: string): string {
-    const nonce = randomBytes(NONCE_BYTES);
+    if (this.#random.length === 0) this.#random = randomBytes(NONCES_AT_ONCE * NONCE_BYTES);
+    const nonce = this.#random.subarray(0, NONCE_BYTES);
+    this.#random = this.#random.subarray(NONCE_BYTES);
+    const json = JSON.stringify(content);
     const cipher = createCipheriv(CIPHER, this.#keys[0]!, nonce).setAAD(Buffer.from(binding));
-    const bytes = Buffer.concat([
-      nonce,
-      cipher.update(JSON.stringify(content)),
-      cipher.final(),
-      cipher.getAuthTag(),
-    ]);
-    return PREFIX + bytes.toString('base64url');
+    const bytes = Buffer.concat([nonce, cipher.update(json), cipher.final(), cipher.getAuthTag()]);
+    const sealed = PREFIX + bytes.toString('base64url');
+    this.#known.set(sealed, { binding, json });
+    return sealed;
   }
 
   sealState(content: object, binding: string): string {
@@ -54,6 +63,8 @@ export class StateSeal {
 
   /** `undefined` unless one of the secrets has sealed it with this binding. */
   open(state: string, binding: string): unknown {
+    const known = this.#known.get(state);
+    if (known?.binding === binding) return JSON.parse(known.json);
     const bytes = Buffer.from(state.slice(PREFIX.length), 'base64url');
     // The decoder skips stray characters, so that many texts give the same bytes.
     const isCanonical =
@@ -69,7 +80,9 @@ export class StateSeal {
       } catch {
         continue;
       }
-      return JSON.parse(plaintext.toString());
+      const json = plaintext.toString();
+      this.#known.set(state, { binding, json });
+      return JSON.parse(json);
     }
     return undefined;
   }
