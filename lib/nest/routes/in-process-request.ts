@@ -1,9 +1,13 @@
-import { type IncomingHttpHeaders, IncomingMessage, type Server, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { ToolCallException } from '../../protocol/exceptions.js';
 import type { JsonObject } from '../../utils/json.js';
+import lazy from '../../utils/lazy.cjs';
+import { WatchableMessage } from './request-watch.js';
+
+const { ServerResponse } = lazy.http();
 
 export interface HttpRequest {
   readonly method: string;
@@ -106,14 +110,15 @@ export class InProcessRequest {
       peer?.remoteAddress ? (peer as TLSSocket) : LOOPBACK,
       maxBytes,
     );
-    const message = (this.message = new IncomingMessage(this.socket as Duplex as Socket));
+    const message = (this.message = new WatchableMessage(this.socket as Duplex as Socket));
     message.method = method;
     message.url = url;
     message.httpVersion = '1.1';
     message.httpVersionMajor = message.httpVersionMinor = 1;
     message.headers = headers;
     for (const name in headers)
-      for (const value of [headers[name]!].flat()) message.rawHeaders.push(name, value);
+      for (const value of Array.isArray(headers[name]) ? headers[name] : [headers[name]!])
+        message.rawHeaders.push(name, value);
     message.complete = true;
     if (body) message.push(body);
     message.push(null);
@@ -156,8 +161,8 @@ export class InProcessRequest {
 /** From the bytes, since `getHeaders` does not show what an adapter passes to `writeHead`. */
 function parseReply(bytes: Buffer, isChunked: boolean): HttpReply {
   const end = bytes.indexOf('\r\n\r\n');
-  const [statusLine, ...lines] = bytes.toString('latin1', 0, end).split('\r\n');
-  const status = Number(statusLine!.split(' ')[1]);
+  const lines = bytes.toString('latin1', 0, end).split('\r\n');
+  const status = Number(lines.shift()!.slice('HTTP/1.1 '.length, 'HTTP/1.1 200'.length));
   const rest = bytes.subarray(end + 4);
   // Such as 103 Early Hints.
   if (status < 200 && rest.length > 0) return parseReply(rest, isChunked);

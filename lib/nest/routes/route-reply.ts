@@ -1,4 +1,5 @@
-import { type ServerResponse, STATUS_CODES } from 'node:http';
+import type { ServerResponse } from 'node:http';
+import lazy from '../../utils/lazy.cjs';
 import { HttpException } from '@nestjs/common';
 import { contentOfBytes, OCTET_STREAM, textOfBytes } from '../../results/blocks.js';
 import { Content, mentionsContent } from '../../results/content.js';
@@ -41,7 +42,7 @@ export function valueOfReply(
 /** A reply with an error status, as the exception that would have written it. */
 export function exceptionOfReply(reply: HttpReply, cause: unknown): Error {
   const { status, body } = reply;
-  const text = body.toString() || (STATUS_CODES[status] ?? `Status ${status}`);
+  const text = body.toString() || (lazy.http().STATUS_CODES[status] ?? `Status ${status}`);
   if (status >= 500)
     return new Error(`The route replied with status ${status}: ${text.slice(0, 200)}`, { cause });
   try {

@@ -1,4 +1,5 @@
-import { type IncomingHttpHeaders, maxHeaderSize } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
+import lazy from '../../utils/lazy.cjs';
 import type { Call } from '../../context/call.js';
 import { ToolCallException } from '../../protocol/exceptions.js';
 import { refuseArguments } from '../../results/argument-errors.js';
@@ -24,6 +25,7 @@ export interface RouteLine {
   readonly versionHeaders: IncomingHttpHeaders;
 }
 
+const { maxHeaderSize } = lazy.http();
 /** Headers about the MCP message, its encoding or its connection. */
 const MESSAGE_HEADER =
   /^(:|mcp-|content-|if-|accept(-encoding|-charset)?$|(transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer|range|digest|last-event-id|x-http-method(-override)?|x-method-override)$)/;

@@ -3,10 +3,11 @@ import { type Readable, Transform } from 'node:stream';
 import { tooLarge } from '../../protocol/messages.js';
 import { invalidRequest, isOutage } from '../../protocol/protocol-errors.js';
 import type { RequestMemory } from './request-memory.js';
-import getRawBody from 'raw-body';
+import lazy from '../../utils/lazy.cjs';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const LONGEST_DISCARD = 5000;
+let getRawBody: ReturnType<typeof lazy.rawBody> | undefined;
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
   if (!JSON_TYPE.test(headers['content-type'] ?? ''))
@@ -23,7 +24,10 @@ export async function readBytes(
   const length = request.headers['content-length'];
   try {
     if (Number(length) <= limit) memory.holdBody(Number(length), 0);
-    return await getRawBody(length === undefined ? metered(request, memory) : request, { limit, length });
+    return await (getRawBody ??= lazy.rawBody())(length === undefined ? metered(request, memory) : request, {
+      limit,
+      length,
+    });
   } catch (error) {
     // A client that is still sending would not read the refusal.
     request.unpipe().resume();
