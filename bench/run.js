@@ -17,7 +17,8 @@ const CLIENTS = 16;
 const WARM_CALLS = 40_000;
 /** A new process has more to compile. */
 const LONG_WARM_FACTOR = 4;
-const defaults = { paths: '', contenders: '.', rounds: '7', turn: '40', warm: '2000' };
+const SLOWER_PEERS = ['sdk2', 'fastmcp'];
+const defaults = { paths: '', contenders: '.', rounds: '5', turn: '40', warm: '1500' };
 const { values: flags } = parseArgs({
   options: {
     all: { type: 'boolean' },
@@ -39,14 +40,12 @@ pinLoad();
 /** Every adapter runs the small call. The other paths take the default adapter, and the fastest unless they are an app's. */
 function contendersOf(path, era) {
   const isOfApp = path.server || path.isBoot || path.profile?.stdio || path.beside;
-  const adapters = path.hasBare
-    ? ['express', 'fastify', 'node']
-    : isOfApp
-      ? ['express']
-      : ['express', 'node'];
+  const isBrief = !flags.all && !flags.paths;
+  const adapters =
+    path.hasBare && !isBrief ? ['express', 'fastify', 'node'] : isOfApp ? ['express'] : ['express', 'node'];
   const chosen = CONTENDERS.filter(({ name, eras, adapter, isLimit, isPeer, isBare }) => {
     if (!new RegExp(flags.contenders).test(name) || !eras.includes(era)) return false;
-    if (isPeer) return path.peers?.includes(name) ?? true;
+    if (isPeer) return (path.peers?.includes(name) ?? true) && !(isBrief && SLOWER_PEERS.includes(name));
     return isBare ? path.hasBare : adapters.includes(adapter) && (!isLimit || path.hasLimit);
   });
   return path.beside
