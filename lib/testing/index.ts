@@ -1,3 +1,5 @@
+export { diffContracts, type McpContractDiff } from './diff-contracts.js';
+export { lintContract, type McpContractReport } from './lint-contract.js';
 export { McpTestClient } from './mcp-test-client.js';
 export type {
   McpContract,

@@ -23,9 +23,9 @@ import { logger } from '../../utils/logging.js';
 
 const LEGAL_TOOL_NAME = /^[\w.-]{1,128}$/;
 /** What the model APIs behind most hosts accept. */
-const PORTABLE_TOOL_NAME = /^[\w-]{1,64}$/;
+export const PORTABLE_TOOL_NAME: RegExp = /^[\w-]{1,64}$/;
 
-const PORTABLE_ARGUMENT_NAME = /^[\w.-]{1,64}$/;
+export const PORTABLE_ARGUMENT_NAME: RegExp = /^[\w.-]{1,64}$/;
 
 const READERS = {
   public: optional(flag),

@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject, mapValues } from '../../utils/json.js';
 
 const SIMPLE_VALUES = ['string', 'number', 'boolean', 'object', 'null'].map((type) => ({ type }));
 const ANY_JSON = { anyOf: [...SIMPLE_VALUES, { type: 'array', items: { anyOf: SIMPLE_VALUES } }] };
-const TYPING = ['type', 'anyOf', 'oneOf', 'allOf', 'enum', 'const', '$ref', 'not'];
+export const TYPING: readonly string[] = ['type', 'anyOf', 'oneOf', 'allOf', 'enum', 'const', '$ref', 'not'];
 
 /** Spells "any JSON" out, since some SDKs refuse a schema without a type. It is only published: the server takes any. */
 export function withTypesSpeltOut(schema: JsonSchema): JsonSchema {
