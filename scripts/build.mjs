@@ -21,7 +21,9 @@ for (const format of ['esm', 'cjs']) {
     filter: (path) => statSync(path).isDirectory() || !path.endsWith('.js'),
   });
   await build({
-    input: Object.fromEntries(entries.map((name) => [name, `${COMPILED}/${name}.js`])),
+    input: Object.fromEntries(
+      [...entries, 'schematics/index'].map((name) => [name, `${COMPILED}/${name}.js`]),
+    ),
     platform: 'node',
     external: (id) => id.endsWith('.cjs') || !(id.startsWith('.') || isAbsolute(id)),
     output: {

@@ -19,7 +19,19 @@ const LAYERS = [
   ['injection.ts'],
   ['extensions'],
   ['.'],
-  ['jwt', 'plugin', 'cli', 'testing', 'redis', 'otel', 'tool-search', 'apps', 'skills', 'oauth'],
+  [
+    'jwt',
+    'plugin',
+    'cli',
+    'testing',
+    'redis',
+    'otel',
+    'tool-search',
+    'apps',
+    'skills',
+    'oauth',
+    'schematics',
+  ],
   ['bullmq'],
 ];
 

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkBuilds } from './package/builds.mjs';
+import { checkTutorial } from './package/tutorial.mjs';
 import { checkPeers } from './package/peers.mjs';
 import { install, nest, run, writeFiles } from './package/projects.mjs';
 
@@ -38,16 +39,12 @@ const APPS = [
 
 const SOURCES = {
   'src/app.module.ts': firstExample('README.md'),
-  'src/forecast.ts': 'export interface Forecast { city: string; days: number; unit?: string }',
+  'src/weather.tools.ts': firstExample('docs/compiler-plugin.md'),
   'src/root.module.ts': `
-import { Injectable, Module } from '@nestjs/common';
-import { Progress, Tool } from 'nest-mcp-server';
+import { Module } from '@nestjs/common';
 import { AppModule } from './app.module.js';
-import type { Forecast } from './forecast.js';
-@Injectable()
-export class Weather {
-${firstExample('docs/compiler-plugin.md')} }
-@Module({ imports: [AppModule], providers: [Weather] })
+import { WeatherTools } from './weather.tools.js';
+@Module({ imports: [AppModule], providers: [WeatherTools] })
 export class RootModule {}`,
   'src/main.ts': `
 import { deepStrictEqual } from 'node:assert';
@@ -84,7 +81,7 @@ import { McpTestClient } from 'nest-mcp-server/testing';
 import { RootModule } from './root.module.js';
 it('serves both examples', async () => {
   const app = await Test.createTestingModule({ imports: [RootModule] }).compile();
-  const client = await McpTestClient.connect(app, { elicitation: ['accept'] });
+  const client = await McpTestClient.connect(app);
   expect((await client.callTool('greet', { name: 'Ann' })).text).toBe('Hello, Ann!');
   expect((await client.callTool('forecast', { city: 'Oslo', days: 1 })).structuredContent).toEqual({ city: 'Oslo', days: 1 });
   await app.close();
@@ -120,7 +117,7 @@ function check({ type, packages, runner, types, files }, tarball) {
   for (const command of ['npx nest build', 'node dist/main.js', `npx ${runner}`]) run(command, folder);
   if (
     runner.includes('coverage') &&
-    !readFileSync(join(folder, 'coverage/coverage-final.json'), 'utf8').includes('/src/root.module.ts')
+    !readFileSync(join(folder, 'coverage/coverage-final.json'), 'utf8').includes('/src/weather.tools.ts')
   )
     throw new Error('A file with tools is missing from the coverage');
 }
@@ -131,6 +128,7 @@ try {
   run(`npx publint run ${tarball} --strict`);
   run(`npx attw ${tarball} --format ascii`);
   for (const app of APPS) check(app, tarball);
+  checkTutorial(join(root, 'tutorial'), tarball);
   checkBuilds(join(root, 'builds'), tarball);
   checkPeers(join(root, 'peers'), tarball);
   console.log('The package works in every app');

@@ -1,0 +1,2 @@
+export { nestAdd } from './nest-add.js';
+export { tool } from './tool.js';
