@@ -17,7 +17,7 @@ const read = (page) => readFileSync(page, 'utf8');
 
 /** What a snippet may use without importing it. The first source that has a name wins. */
 const SOURCES = {
-  'nest-mcp-server': Object.keys(mcp),
+  'nest-mcp-server': [...Object.keys(mcp), 'type McpHooks', 'type McpCall', 'type McpResult'],
   'class-transformer': ['Type'],
   '@nestjs/common': [
     ...Object.keys(nest),
@@ -26,17 +26,18 @@ const SOURCES = {
     'type NestInterceptor',
     'type CallHandler',
   ],
+  'nest-mcp-server/apps': ['McpView'],
   'class-validator': Object.keys(validator).filter((name) => /^[A-Z]/.test(name)),
   '@nestjs/core': ['NestFactory'],
   '@nestjs/config': ['ConfigModule', 'ConfigService'],
   '@nestjs/testing': ['Test'],
-  '@jest/globals': ['expect'],
+
   rxjs: ['timeout'],
   zod: ['z'],
   '../../sample/booking/booking.dto.js': ['DriverDto', 'SearchDto'],
   '../../sample/booking/booking.module.js': ['BookingModule'],
   '../../sample/booking/fleet.service.js': ['CarUnavailableError'],
-  './app.js': ['AppModule', 'AdminModule', 'OwnerGuard', 'Roles', 'png', 'type Forecast', 'Service'],
+  './app.js': ['AppModule', 'AdminModule', 'OwnerGuard', 'Roles', 'png', 'Service'],
 };
 
 const APP = `
@@ -47,13 +48,29 @@ export class AdminModule {}
 export class OwnerGuard { canActivate() { return true; } }
 export declare const Roles: (role: string) => MethodDecorator;
 export declare const png: Buffer;
-export interface Forecast { city: string; days: number; unit?: string }
+
 export declare class Service {
   fleet: Fleet;
   completion: ElicitationCompletion;
-  importer: { load(url: string, signal: AbortSignal): Promise<void> };
+
   payments: { isPaid(id: string): Promise<boolean>; markPaid(id: string): Promise<void>; hold(id: string): Promise<{ id: string }> };
 }`;
+
+/** The reader's own files, which snippets import, and the globals of a test runner. */
+const OWN_FILES = {
+  'app.module.ts': "export { AppModule } from './app.js';",
+  'owner.guard.ts': "export { OwnerGuard } from './app.js';",
+  'cars.tools.ts': "export * from './tutorial.md.1.js';",
+  'globals.d.ts': ['it', 'expect', 'beforeEach', 'afterEach']
+    .map((name) => `declare const ${name}: typeof import('@jest/globals').${name};`)
+    .join(''),
+  ...Object.fromEntries(
+    ['booking.dto', 'booking.module', 'fleet.service'].map((name) => [
+      `${name}.ts`,
+      `export * from '../../sample/booking/${name}.js';`,
+    ]),
+  ),
+};
 
 function asModule(snippet) {
   const isMembers = /^(\/\*\*|@)/.test(snippet) && !/^export class/m.test(snippet);
@@ -78,11 +95,18 @@ it('compiles every piece of TypeScript in the manual, and a store, against the b
   const snippets = PAGES.flatMap((page) =>
     [...read(page).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code], index) => [
       `${page.replace('docs/', '')}.${index + 1}.ts`,
-      asModule(code),
+      // The first of a page is a whole file.
+      index === 0 || code.startsWith('// ') ? code : asModule(code),
     ]),
   );
   const store = ['map.store.ts', read('test/support/map.store.ts')];
-  const files = [...snippets, store, ['app.ts', APP], ['metadata.ts', 'export default async () => ({});']];
+  const files = [
+    ...snippets,
+    ...Object.entries(OWN_FILES),
+    store,
+    ['app.ts', APP],
+    ['metadata.ts', 'export default async () => ({});'],
+  ];
   rmSync(FOLDER, { recursive: true, force: true });
   mkdirSync(FOLDER, { recursive: true });
   for (const [name, code] of files) writeFileSync(join(FOLDER, name), code);
