@@ -4,8 +4,8 @@ import { type CommandMetadata, CommandRunner, InquirerService } from 'nest-comma
 import { McpServers } from '../mcp-core.module.js';
 import { McpRegistry } from '../nest/discovery/mcp-registry.js';
 import { DEFAULT_SERVER_ID } from '../options/settings.js';
-import { digest } from '../utils/digest.js';
 import type { JsonObject } from '../utils/json.js';
+import { toPortableName } from '../utils/tool-name.js';
 import type { McpCliOptions } from './cli-options.js';
 import { readInputs } from './command-inputs.js';
 import { parseCall } from './command-line.js';
@@ -32,14 +32,9 @@ const isDeclaredHidden = ({ runner }: CommandModel): boolean =>
         ?.options?.hidden,
   );
 
-/** Short and without dots, as model APIs want. */
 function toolNameOf(model: CommandModel): string {
   const path = lineageOf(model).filter((level) => level === model || !isRoot(level));
-  const name = path
-    .map(({ command }) => command.name() || 'run')
-    .join('_')
-    .replace(/[^\w-]/g, '_');
-  return name.length > 64 ? `${name.slice(0, 55)}_${digest(name).slice(0, 8)}` : name;
+  return toPortableName(path.map(({ command }) => command.name() || 'run').join('_'));
 }
 
 /** Adds a tool for each command, once nest-commander has built them. */

@@ -32,7 +32,7 @@ export interface McpValueOptions {
   required?: boolean;
   /** Published, and used in place of an absent value. */
   default?: unknown;
-  /** Lets `null` through to the method. Otherwise it means absent. */
+  /** Lets `null` through to the method. Otherwise it means absent, or is refused in an update. */
   nullable?: boolean;
   /** Clients mirror the value into the header `Mcp-Param-<header>`, for gateways to route on. */
   header?: string;

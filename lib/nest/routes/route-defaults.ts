@@ -2,11 +2,9 @@ import { toolsOptionsOf } from '../../decorators/metadata.js';
 import type { ToolOptions } from '../../options/definition-options.js';
 import type { ToolAnnotations } from '../../protocol/wire-types.js';
 import { readOperation } from '../../schema/dto/swagger-metadata.js';
-import { digest } from '../../utils/digest.js';
+import { toPortableName } from '../../utils/tool-name.js';
 import type { MethodHost } from '../method-host.js';
 import { type ChosenRoute, httpMethodOf } from './route-choice.js';
-
-const LONGEST_NAME = 64;
 
 const HINTS: Readonly<Record<string, ToolAnnotations>> = {
   GET: { readOnlyHint: true },
@@ -23,12 +21,12 @@ const prefixOf = (className: string): string =>
     .toLowerCase();
 
 function portableName(...parts: string[]): string {
-  const name = parts
-    .filter(Boolean)
-    .map((part) => part.replace(/_$/, ''))
-    .join('_')
-    .replace(/[^\w-]/g, '_');
-  return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 9)}_${digest(name).slice(0, 8)}` : name;
+  return toPortableName(
+    parts
+      .filter(Boolean)
+      .map((part) => part.replace(/_$/, ''))
+      .join('_'),
+  );
 }
 
 export function routeToolName({ classRef, methodName }: MethodHost): string {

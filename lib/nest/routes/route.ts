@@ -15,7 +15,7 @@ export interface Route {
   readonly version: string | undefined;
   readonly lastGuardLevel: GuardLevel;
   readonly frameworkTypes: readonly FrameworkType[];
-  /** Whether it has an output schema. */
+  /** Whether an output schema or a `result` function needs the reply as a value. */
   readonly wantsData: boolean;
   readonly maxResultBytes: number;
   readonly app: HttpApp;
