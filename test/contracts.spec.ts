@@ -64,6 +64,7 @@ describe('diffContracts', () => {
     };
     const after = {
       description: 'Search',
+      annotations: { openWorldHint: false },
       inputSchema: z.object({ days: z.number().default(2), page: z.string().optional() }),
       outputSchema: z.object({ total: z.number() }),
     };
@@ -77,7 +78,7 @@ describe('diffContracts', () => {
     expect(compatible.map((text) => text.slice(11))).toEqual([
       'arguments.page is new',
       'result.total is new, and required',
-      'annotations has changed',
+      'annotations.openWorldHint has changed',
       'description has changed',
     ]);
     expect([await diffOf(before, before), await diffOf({}, null), await diffOf(null, {})]).toEqual([

@@ -18,7 +18,11 @@ const LISTS = [
 ] as const;
 
 /** Hosts run a tool without asking, or run it again, on the strength of these. Each has its safe value. */
-const PROMISES = { readOnlyHint: true, idempotentHint: true, destructiveHint: false };
+const PROMISES: Readonly<Record<string, boolean>> = {
+  readOnlyHint: true,
+  idempotentHint: true,
+  destructiveHint: false,
+};
 
 function schemaOfArguments(list: unknown): JsonObject {
   const all = (list ?? []) as { name: string; required?: boolean; description?: string }[];
@@ -35,6 +39,11 @@ function schemaOfArguments(list: unknown): JsonObject {
 const isForModel = ({ _meta: meta }: JsonObject): boolean =>
   (meta as { ui?: { visibility?: string[] } } | undefined)?.ui?.visibility?.includes('model') ?? true;
 
+const changedFields = (before: JsonObject, after: JsonObject): string[] =>
+  Object.keys({ ...before, ...after }).filter(
+    (field) => canonicalJson(before[field] ?? null) !== canonicalJson(after[field] ?? null),
+  );
+
 function compare(
   before: JsonObject,
   after: JsonObject,
@@ -48,19 +57,15 @@ function compare(
       note(effect === 'wider' || effect === 'incompatible', text);
   } else if (before.outputSchema ?? after.outputSchema)
     note(!after.outputSchema, after.outputSchema ? 'it now has an outputSchema' : 'its outputSchema is gone');
-  for (const [hint, safe] of Object.entries(PROMISES)) {
-    const [was, is] = [before, after].map(
-      ({ annotations }) => (annotations as JsonObject | undefined)?.[hint] === safe,
-    );
-    if (was && !is && !(after.annotations as JsonObject | undefined)?.readOnlyHint)
-      note(true, `${hint} is no longer ${safe}`);
+  const [was, is] = [before, after].map(({ annotations = {} }) => annotations) as [JsonObject, JsonObject];
+  for (const hint of changedFields(was, is)) {
+    const isLost = hint in PROMISES && was[hint] === PROMISES[hint] && !is.readOnlyHint;
+    note(isLost, isLost ? `${hint} is no longer ${PROMISES[hint]}` : `annotations.${hint} has changed`);
   }
   if (isForModel(before) && !isForModel(after)) note(true, 'it is now for views only');
-  for (const field of new Set([...Object.keys(before), ...Object.keys(after)])) {
-    const isChanged = canonicalJson(before[field] ?? null) !== canonicalJson(after[field] ?? null);
-    if (isChanged && !['inputSchema', 'outputSchema', 'arguments'].includes(field))
+  for (const field of changedFields(before, after))
+    if (!['inputSchema', 'outputSchema', 'arguments', 'annotations'].includes(field))
       note(field in before && ['mimeType', 'securitySchemes'].includes(field), `${field} has changed`);
-  }
 }
 
 /** Compares two results of `client.contract()`, such as the last release's and today's. */
