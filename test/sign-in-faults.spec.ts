@@ -162,6 +162,11 @@ describe('consent', () => {
     expect(await me(await redeem(client_id, await person.decide(authorizeUrl(client_id))))).toBe('bob');
   });
 
+  it('calls the user by name, as text', async () => {
+    const { open } = await start({ oauth: { userName: async (subject) => `<${subject}@example.com>` } });
+    expect((await open()).html).toContain('signed in as <strong>&#60;ann@example.com&#62;</strong>');
+  });
+
   it('can have a page of the app', async () => {
     const { open, decide } = await start({
       oauth: { consentPage: ({ clientName, form }) => `<h1>Ours: ${clientName}</h1>${form}` },

@@ -42,7 +42,7 @@ export class ConsentFlow {
   }
 
   async show(request: McpRequest, raw: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { login, origin, scopes, consentPage = defaultConsentPage } = this.settings;
+    const { login, origin, scopes, userName, consentPage = defaultConsentPage } = this.settings;
     const { uid, params } = await this.interactionOf(raw, response);
     const subject = this.subjectInTicket(uid, raw) ?? (await this.subjectOf(request));
     if (subject === undefined) {
@@ -66,7 +66,7 @@ export class ConsentFlow {
           : `${target.protocol === 'http:' ? target.host : target.protocol} (an app on this device)`,
       ),
       serverName: escapeHtml(this.serverName),
-      subject: escapeHtml(subject),
+      userName: escapeHtml((await userName?.(subject)) || subject),
       scopes: (params.scope as string)
         .split(' ')
         .map((name) => ({ name: escapeHtml(name), description: escapeHtml(scopes.get(name) ?? name) })),
@@ -140,6 +140,9 @@ export class ConsentFlow {
 /** Two users must never become one subject, as two objects would. */
 export function subjectText(id: unknown): string {
   const subject = idText(id);
-  if (subject === undefined) throw new TypeError("A subject must be a user's id: a string or a number");
+  if (subject === undefined)
+    throw new TypeError(
+      `A subject must be a user's id, as a string or a number, but it is ${id ? `of type ${typeof id}` : JSON.stringify(id)}`,
+    );
   return subject;
 }

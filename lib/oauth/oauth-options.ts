@@ -51,8 +51,8 @@ export interface McpConsent {
   redirectHost: string;
   /** The server's `title`, or else its host. */
   serverName: string;
-  /** The user's id. */
-  subject: string;
+  /** What the `userName` option gives, or else the user's id. */
+  userName: string;
   /** What the client asks for. */
   scopes: { name: string; description: string }[];
   /** The form with the buttons Allow and Deny. */
@@ -75,6 +75,8 @@ export interface McpOAuthOptions extends Pick<McpAuthOptions, 'resource' | 'opti
   credentials?(
     auth: McpAuthInfo & { subject: string },
   ): MaybePromise<Record<string, string> | null | undefined>;
+  /** What the consent page calls the user, such as their email address. Default: their id. */
+  userName?(subject: string): MaybePromise<string | null | undefined>;
   /** Gives the whole consent page. It may have styles, fonts and images, and no scripts. */
   consentPage?(consent: McpConsent): MaybePromise<string>;
   /** Fetches the metadata documents and keys of clients, as through a proxy. Pass `init` on: it keeps private addresses out. */
@@ -122,6 +124,7 @@ const READERS = {
       value,
     ),
   ),
+  userName: optional(callback<NonNullable<McpOAuthOptions['userName']>>()),
   consentPage: optional(callback<NonNullable<McpOAuthOptions['consentPage']>>()),
   fetch: optional(callback<NonNullable<McpOAuthOptions['fetch']>>()),
   // McpModule checks these, as its `auth` option.

@@ -50,7 +50,7 @@ export function defaultConsentPage({
   clientName,
   redirectHost,
   serverName,
-  subject,
+  userName,
   scopes,
   form,
 }: McpConsent): string {
@@ -58,7 +58,7 @@ export function defaultConsentPage({
   return page(
     `Allow access to ${serverName}?`,
     `<h1>Allow <bdi>${clientName}</bdi> to use ${serverName}?</h1>
-<p>You are signed in as <strong>${subject}</strong>. It will be able to:</p><ul>${items.join('')}</ul>
+<p>You are signed in as <strong>${userName}</strong>. It will be able to:</p><ul>${items.join('')}</ul>
 <p>You will be sent to <strong>${redirectHost}</strong>. Allow this only if you began it there yourself.</p>${form}`,
   );
 }
