@@ -143,6 +143,7 @@ describe('the boot', () => {
   it.each([
     [{ resource: 'http://a.example/mcp' }, 'an https URL'],
     [{ secret: 'short' }, 'openssl rand'],
+    [{ secret: undefined }, 'is its environment variable loaded'],
     [{ login: undefined }, 'either login or upstream'],
     [{ consent: false }, 'consent: is not an option'],
   ])('stops for %j', async (change, fix) => {

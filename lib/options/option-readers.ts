@@ -117,4 +117,7 @@ const secret = satisfying<string>(
 );
 
 /** One, or several of which the first is the current one. */
-export const secrets: Reader<string[]> = (value) => nonEmpty(listOf(secret))([value].flat());
+export const secrets: Reader<string[]> = (value) =>
+  value === undefined
+    ? expected('set; is its environment variable loaded?')
+    : nonEmpty(listOf(secret))([value].flat());
