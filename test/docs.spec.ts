@@ -60,6 +60,10 @@ export declare class Service {
 const OWN_FILES = {
   'app.module.ts': "export { AppModule } from './app.js';",
   'owner.guard.ts': "export { OwnerGuard } from './app.js';",
+  'auth/auth.module.ts': 'export class AuthModule {}',
+  'users/users.module.ts': 'export class UsersModule {}',
+  'users/users.service.ts':
+    'export declare class UsersService { findById(id: number): Promise<{ userId: number; username: string } | undefined> }',
   'cars.tools.ts': "export * from './tutorial.md.1.js';",
   'globals.d.ts': ['it', 'expect', 'beforeEach', 'afterEach']
     .map((name) => `declare const ${name}: typeof import('@jest/globals').${name};`)
@@ -108,8 +112,10 @@ it('compiles every piece of TypeScript in the manual, and a store, against the b
     ['metadata.ts', 'export default async () => ({});'],
   ];
   rmSync(FOLDER, { recursive: true, force: true });
-  mkdirSync(FOLDER, { recursive: true });
-  for (const [name, code] of files) writeFileSync(join(FOLDER, name), code);
+  for (const [name, code] of files) {
+    mkdirSync(dirname(join(FOLDER, name)), { recursive: true });
+    writeFileSync(join(FOLDER, name), code);
+  }
   const { options } = ts.parseJsonConfigFileContent(JSON.parse(read('tsconfig.json')), ts.sys, resolve('.'));
   const program = ts.createProgram(
     files.map(([name]) => join(FOLDER, name)),
