@@ -80,6 +80,12 @@ describe.each(ERAS)('for a %s client', (era) => {
     expect([(await guest.call('read')).status, (await admin.call('read')).text]).toEqual([403, 'read']);
   });
 
+  it('hideUnauthorized shows a stranger only what is public', async () => {
+    const { url } = await start({ optional: true }, { mcp: { hideUnauthorized: true } });
+    const [stranger, guest] = [await onWire(era, url), await onWire(era, url, token('any'))];
+    expect([await names(stranger), await names(guest)]).toEqual([['open'], ['closed', 'open']]);
+  });
+
   it('scopesOf reads what a guard has found', async () => {
     const { url } = await startApp({
       providers: [Tools],

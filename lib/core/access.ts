@@ -128,7 +128,10 @@ export class Access implements ServerIdentity {
   listedFor(exchange: Exchange): ReturnType<Access['visibilityFor']> {
     const isVisible = this.visibilityFor(exchange);
     if (!this.settings.hideUnauthorized) return isVisible;
-    return (definition) => this.hasScopes(definition.options, exchange) && (isVisible?.(definition) ?? true);
+    return (definition) =>
+      !this.lacksToken(definition.options, exchange) &&
+      this.hasScopes(definition.options, exchange) &&
+      (isVisible?.(definition) ?? true);
   }
 
   /** Such a caller may have begun without its token, key or cookie, and then keeps what it began. */
@@ -165,16 +168,18 @@ export class Access implements ServerIdentity {
 
   /** `scopesOf` reads what guards leave, so with it the scopes are checked after them. */
   requireScopes({ options }: Definition | MethodDefinition, exchange: Exchange, isPastGuards: boolean): void {
-    const { auth, scopesOf } = this.settings;
-    if (auth?.optional && exchange.headers && !exchange.auth && !options.public)
-      throw new SignInRequiredError(this.scopesFor(options));
-    if (isPastGuards === !!scopesOf && !this.hasScopes(options, exchange))
+    if (this.lacksToken(options, exchange)) throw new SignInRequiredError(this.scopesFor(options));
+    if (isPastGuards === !!this.settings.scopesOf && !this.hasScopes(options, exchange))
       throw new InsufficientScopeError(this.scopesFor(options));
   }
 
   /** What a client must ask for to use a definition. */
   scopesFor({ scopes = [] }: Pick<DefinitionOptions, 'scopes'>): string[] {
     return [...new Set([...(this.settings.auth?.requiredScopes ?? []), ...scopes])];
+  }
+
+  private lacksToken(options: Pick<DefinitionOptions, 'public'>, { headers, auth }: Exchange): boolean {
+    return !!this.settings.auth?.optional && !!headers && !auth && !options.public;
   }
 
   private hasScopes({ scopes }: Pick<DefinitionOptions, 'scopes'>, { auth, request }: Exchange): boolean {

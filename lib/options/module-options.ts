@@ -151,7 +151,7 @@ export interface McpModuleOptions {
   auth?: McpAuthOptions;
   /** The caller's scopes in an app whose guards identify callers, so that definitions can have `scopes`. */
   scopesOf?(request: McpRequest): readonly string[] | undefined;
-  /** Leaves out of lists what the caller lacks the scopes for. Default: false. */
+  /** Leaves out of lists what the caller lacks the token or the scopes for. Default: false. */
   hideUnauthorized?: boolean | string;
   /** Names the owner of sessions, request states and tasks. Return `undefined` for an anonymous caller. */
   principal?(request: McpRequest): string | number | undefined;
