@@ -54,7 +54,7 @@ export function defaultConsentPage({
   scopes,
   form,
 }: McpConsent): string {
-  const items = scopes.map(({ name, description }) => `<li>${description}<small>${name}</small></li>`);
+  const items = scopes.map(({ name, description }) => `<li>${description}<small>Scope: ${name}</small></li>`);
   return page(
     `Allow access to ${serverName}?`,
     `<h1>Allow <bdi>${clientName}</bdi> to use ${serverName}?</h1>
