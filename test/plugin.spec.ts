@@ -346,13 +346,13 @@ export class Tools { @Mine() rate(stars: 1 | 2 | 3, progress: Progress) {} }`;
     60_000,
   );
 
-  it('is not loaded by the module, and neither is any optional peer', async () => {
+  it('is not loaded by the module, and neither is ajv or any optional peer', async () => {
     const script =
       "import { createRequire } from 'node:module'; await import('nest-mcp-server'); console.log(Object.keys(createRequire(import.meta.url).cache).join('\\n'))";
     const { stdout } = await createProject('loaded', { files: { 'probe.js': script } }).run('probe.js');
-    expect(stdout).toContain('node_modules/ajv/');
+    expect(stdout).toContain('node_modules/class-validator/');
     expect(stdout).not.toMatch(
-      /node_modules\/(typescript|ioredis|bullmq|nest-commander|commander|@opentelemetry)\//,
+      /node_modules\/(ajv|typescript|ioredis|bullmq|nest-commander|commander|@opentelemetry)\//,
     );
   });
 });
