@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 const rootDir = fileURLToPath(new URL('..', import.meta.url));
@@ -29,5 +30,7 @@ export default {
     project('sample', { astTransformers: { before: ['<rootDir>/dist/cjs/plugin/index.js'] } }),
   ],
   rootDir,
+  // Jest leaves a core idle, which on two cores doubles the time.
+  maxWorkers: Math.min(availableParallelism(), 8),
   testTimeout: 30_000,
 };
