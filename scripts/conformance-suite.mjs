@@ -59,21 +59,23 @@ export const TASK_SCENARIOS = [
   'mrtr-composition',
 ].map((name) => ['2026-07-28', `tasks-${name}`]);
 
-export const AUTHORIZATION_SCENARIOS = [
-  'authorization-server-metadata-endpoint',
-  'authorization-code-grant',
-].map((name) => ['2026-07-28', name]);
+const AUTHORIZATION_SCENARIOS = ['authorization-server-metadata-endpoint', 'authorization-code-grant'];
 
-async function runScenario(url, revision, scenario, { command = ['server', '--force'], onStart }) {
+/** One run of the suite. Its results are in a folder for each scenario, which is named after it. */
+async function runSuite(args, onStart) {
   const folder = mkdtempSync(join(tmpdir(), 'conformance-'));
-  const flags = ['--url', url, '--scenario', scenario, '--spec-version', revision, '--output-dir', folder];
-  const running = run(node24, [`${SUITE}/dist/index.js`, ...command, ...flags]);
+  const running = run(node24, [`${SUITE}/dist/index.js`, ...args, '--output-dir', folder]);
   onStart?.(running.child);
   const { code = 0 } = await running.catch((error) => error);
-  const checks = readdirSync(folder, { recursive: true })
+  const results = readdirSync(folder, { recursive: true })
     .filter((file) => file.endsWith('checks.json'))
-    .flatMap((file) => JSON.parse(readFileSync(join(folder, file), 'utf8')));
+    .map((file) => ({ file, checks: JSON.parse(readFileSync(join(folder, file), 'utf8')) }));
   rmSync(folder, { recursive: true });
+  return { code, results };
+}
+
+function judge({ code, results }, revision, scenario) {
+  const checks = results.flatMap(({ file, checks }) => (file.includes(scenario) ? checks : []));
   const passed = checks.filter(({ status }) => status === 'SUCCESS').length;
   const faults = checks.filter(({ status }) => status !== 'SUCCESS' && status !== 'INFO');
   const isGood = code === 0 && passed > 0 && faults.length === 0;
@@ -83,14 +85,27 @@ async function runScenario(url, revision, scenario, { command = ['server', '--fo
   return { isGood, passed };
 }
 
-/** Returns whether every scenario passed, with no warning and nothing skipped. */
-export async function runScenarios(url, scenarios, options = {}) {
-  const outcomes = [];
-  for (const [revision, scenario] of scenarios)
-    outcomes.push(await runScenario(url, revision, scenario, options));
+function summarize(outcomes) {
   const good = outcomes.filter(({ isGood }) => isGood).length;
   console.log(
     `${good} of ${outcomes.length} scenarios passed, with ${outcomes.reduce((sum, { passed }) => sum + passed, 0)} checks`,
   );
   return good === outcomes.length;
+}
+
+/** Returns whether every scenario passed, with no warning and nothing skipped. */
+export async function runScenarios(url, scenarios) {
+  const outcomes = [];
+  for (const [revision, scenario] of scenarios) {
+    const flags = ['--url', url, '--scenario', scenario, '--spec-version', revision];
+    outcomes.push(judge(await runSuite(['server', '--force', ...flags]), revision, scenario));
+  }
+  return summarize(outcomes);
+}
+
+/** In one run, since the second scenario takes the metadata from the first. */
+export async function runAuthorizationScenarios(flags, onStart) {
+  const revision = '2026-07-28';
+  const outcome = await runSuite(['authorization', ...flags, '--spec-version', revision], onStart);
+  return summarize(AUTHORIZATION_SCENARIOS.map((scenario) => judge(outcome, revision, scenario)));
 }

@@ -3,8 +3,8 @@ import { hasRedis, startRedis } from '../.build/test/support/redis-server.js';
 import { freePort } from '../.build/test/support/ports.js';
 import { signInFor, startSignInSample } from './sample-sign-in.mjs';
 import {
-  AUTHORIZATION_SCENARIOS,
   CORE_SCENARIOS,
+  runAuthorizationScenarios,
   runScenarios,
   TASK_SCENARIOS,
 } from './conformance-suite.mjs';
@@ -27,22 +27,9 @@ async function checkSignIn() {
       token_endpoint_auth_method: 'none',
     }),
   });
-  const command = [
-    'authorization',
-    '--client-id',
-    (await registered.json()).client_id,
-    '--resource',
-    url,
-    '--port',
-    port,
-  ];
-  if (
-    !(await runScenarios(new URL(url).origin, AUTHORIZATION_SCENARIOS, {
-      command,
-      onStart: signInFor,
-    }).finally(stop))
-  )
-    process.exitCode = 1;
+  const { client_id: clientId } = await registered.json();
+  const flags = ['--url', new URL(url).origin, '--client-id', clientId, '--resource', url, '--port', port];
+  if (!(await runAuthorizationScenarios(flags, signInFor).finally(stop))) process.exitCode = 1;
 }
 
 await checkSignIn();
