@@ -3,7 +3,7 @@ import { credentialOf, hasCredentials } from '../context/credentials.js';
 import type { Caller, Exchange } from '../context/exchange.js';
 import type { McpAuthInfo } from '../options/auth-options.js';
 import type { DefinitionOptions } from '../options/definition-options.js';
-import type { McpCaller, McpRequest } from '../options/module-options.js';
+import type { McpRequest } from '../options/module-options.js';
 import { scopeList, withImpliedScopes } from '../options/scopes.js';
 import type { Settings } from '../options/settings.js';
 import { InsufficientScopeError, internalError, SignInRequiredError } from '../protocol/protocol-errors.js';
@@ -13,6 +13,7 @@ import type { JsonObject } from '../utils/json.js';
 import { logger } from '../utils/logging.js';
 import { after, type MaybePromise } from '../utils/maybe-promise.js';
 import type { Definition, MethodDefinition } from './definition.js';
+import { LazyCaller } from './lazy-caller.js';
 
 export const ANONYMOUS = '';
 
@@ -116,7 +117,7 @@ export class Access implements ServerIdentity {
   visibilityFor(exchange: Exchange): ((definition: Definition) => MaybePromise<boolean>) | undefined {
     const { filter } = this.settings;
     if (!filter && !exchange.isSelected) return undefined;
-    const caller = this.callerOf(exchange);
+    const caller = new LazyCaller(exchange, this);
     const passes = ({ info, guardedLike }: Definition): MaybePromise<boolean> =>
       guardedLike
         ? after(filter!(guardedLike, caller), (isShown) => isShown && filter!(info, caller))
@@ -141,19 +142,7 @@ export class Access implements ServerIdentity {
 
   instructionsFor(exchange: Exchange): MaybePromise<string | undefined> {
     const { instructions } = this.settings;
-    return typeof instructions === 'function' ? instructions(this.callerOf(exchange)) : instructions;
-  }
-
-  private callerOf(exchange: Exchange): McpCaller {
-    let principal: string | undefined;
-    const identify = (): string => (principal ??= this.principalOf(exchange));
-    return {
-      auth: exchange.auth,
-      request: exchange.request,
-      get principal() {
-        return identify() || undefined;
-      },
-    };
+    return typeof instructions === 'function' ? instructions(new LazyCaller(exchange, this)) : instructions;
   }
 
   /** The definition, unless the caller may not know of it. Where guards have yet to identify the caller, `EndpointPolicy` decides. */

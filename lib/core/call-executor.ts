@@ -16,7 +16,7 @@ import { type AskingStrategy, type CallTarget, type ClientRequest, Execution } f
 import type { EndpointPolicy } from './endpoint-policy.js';
 import type { McpCall, McpHandOver, McpRunOptions } from './extension-api.js';
 import { type Extensions, throughHooks } from './extensions.js';
-import type { GuardOptions, Invocation } from './invoker.js';
+import type { GlobalVerdict, GuardOptions, Invocation } from './invoker.js';
 
 /** How a call differs from one that a client makes itself. */
 export interface ExecuteOptions {
@@ -29,6 +29,13 @@ export interface ExecuteOptions {
 }
 
 const OWN_CALL: ExecuteOptions = {};
+/** Shared, since a getter made for each call keeps that call in memory until a full collection. */
+const PRINCIPAL: PropertyDescriptor = {
+  enumerable: true,
+  get(this: McpCall): string | undefined {
+    return this.connection.principal;
+  },
+};
 
 /** The one way to a definition: scopes, guards, `onCall`, the asking strategy, and then the method. */
 export class CallExecutor {
@@ -124,13 +131,13 @@ export class CallExecutor {
       if (isCounted) endpoint?.markCounted();
       this.access.requireScopes(definition, exchange, false);
     };
-    const guards: GuardOptions = { isCounted };
-    if (endpoint?.isDeferred && !parent) {
-      const { user } = exchange.request;
-      call.isMuted = true;
-      guards.afterGlobalGuards = (verdict) =>
-        this.policy.admit(request, definition, verdict, user).then(begin);
-    } else begin();
+    const isDeferred = !!endpoint?.isDeferred && !parent;
+    const { user } = exchange.request;
+    const admit = (verdict: GlobalVerdict): Promise<void> =>
+      this.policy.admit(request, definition, verdict, user).then(begin);
+    const guards: GuardOptions = { isCounted, afterGlobalGuards: isDeferred ? admit : undefined };
+    if (isDeferred) call.isMuted = true;
+    else begin();
     return after(definition.invoker.open(call), (invocation) => {
       if (invocation.close) call.onEnd(() => invocation.close!());
       return after(invocation.authorize(guards), (answer) => {
@@ -154,21 +161,18 @@ export class CallExecutor {
     if (definition.kind === 'method') return after(execution.validate(), execution.run);
     const hooks = this.extensions.aroundCallsOf(definition.info);
     if (hooks.length === 0) return asking.execute(execution);
-    const connection = new McpConnection(() => call);
-    const view: McpCall = {
+    const view: Omit<McpCall, 'principal'> = {
       kind: call.kind as McpCall['kind'],
       name: call.name,
       arguments: call.args,
       definition: definition.info,
       isStored: !!stored,
-      connection,
-      get principal() {
-        return connection.principal;
-      },
+      connection: new McpConnection(() => call),
     };
+    Object.defineProperty(view, 'principal', PRINCIPAL);
     return throughHooks<McpResult, McpHandOver>(
       hooks,
-      (each, next) => each.onCall!(view, next),
+      (each, next) => each.onCall!(view as McpCall, next),
       async (handOver) =>
         withoutRawJson(
           await recover(

@@ -228,6 +228,7 @@ function hideExcludedIn(response: Record<string, Function>, method: 'send' | 'js
       body instanceof ReadableStream ||
       typeof (body as Readable | undefined)?.pipe === 'function'
     );
-  response[method] = (body: unknown): unknown =>
+  const writeShown = (body: unknown): unknown =>
     write.call(response, isData(body) ? withoutExcluded(body) : body);
+  response[method] = writeShown;
 }
