@@ -22,6 +22,8 @@ const small = call('search', SEARCH);
 /** The limit is the same method as a REST route, in an app that has no MCP at all. */
 const guarded = (profile) => ({
   server: 'guarded',
+  // Its calls are slow, and run much more code.
+  warmFactor: 10,
   profile,
   peers: ['rekog'],
   hasLimit: true,

@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { CONTENDERS } from './contenders.js';
 import { prepareFixtures } from './fixtures.js';
 import { BenchClient } from './load/client.js';
-import { drive, measureRound, summarize } from './load/measure.js';
+import { measureRound, summarize, warmUp } from './load/measure.js';
 import { isPinned, pinLoad, startServer } from './load/server-process.js';
 import { signIn } from './load/sign-in.js';
 import { StdioClient } from './load/stdio-client.js';
@@ -102,13 +102,11 @@ async function compare(path, era) {
   for (const contender of contendersOf(path, era)) {
     const { server, isNew } = await serverFor(path, contender);
     const { clients, workers } = await connect(path, era, contender, server);
-    const longestWarm = Number(flags.warm) * (isNew ? LONG_WARM_FACTOR : 1);
-    await drive(workers, longestWarm, WARM_CALLS);
-    entries.push({ name: contender.name, server, clients, workers });
+    const longestWarm = Number(flags.warm) * (isNew ? (path.warmFactor ?? LONG_WARM_FACTOR) : 1);
+    entries.push({ name: contender.name, server, clients, workers, longestWarm });
   }
+  await warmUp(entries, WARM_CALLS);
   const round = () => measureRound(entries, Number(flags.turn));
-  // The first round after a wait opens connections again, and is not counted.
-  await round();
   const results = await repeat(entries, Number(flags.rounds) * (path.roundsFactor ?? 1), round);
   for (const client of entries.flatMap(({ clients }) => clients)) client.close();
   return results;

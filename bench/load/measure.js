@@ -1,20 +1,33 @@
 const TURNS = 6;
+const WARM_TURN = 250;
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
-/** Runs each worker in a loop for about `duration` ms, or until `calls` are done. */
-export async function drive(workers, duration, calls = Infinity) {
+/** Runs each worker in a loop for about `duration` ms. */
+async function drive(workers, duration) {
   const latencies = [];
   const start = performance.now();
   await Promise.all(
     workers.map(async (work) => {
-      for (let now = performance.now(); now - start < duration && latencies.length < calls;) {
+      for (let now = performance.now(); now - start < duration;) {
         await work();
         latencies.push(-now + (now = performance.now()));
       }
     }),
   );
   return { latencies, elapsed: performance.now() - start };
+}
+
+/** In turns: a server that idled would close its connections, and V8 would compile its code anew for the next ones. */
+export async function warmUp(entries, calls) {
+  const states = entries.map(({ workers, longestWarm }) => ({ workers, time: longestWarm, calls }));
+  const isCold = ({ time, calls }) => time > 0 && calls > 0;
+  while (states.some(isCold))
+    for (const state of states) {
+      const { latencies, elapsed } = await drive(state.workers, isCold(state) ? WARM_TURN : 1);
+      state.time -= elapsed;
+      state.calls -= latencies.length;
+    }
 }
 
 /**
