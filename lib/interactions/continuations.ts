@@ -40,7 +40,8 @@ interface Entry {
 
 /** The calls that are suspended in this process: capped, and freed when their client does not come back. */
 export class Continuations {
-  private readonly entries = new Map<string, Entry>();
+  /** A box is emptied with its call, which the map's old tables would keep until a full collection. */
+  private readonly entries = new Map<string, { entry?: Entry }>();
   private readonly cap: FairCap;
 
   constructor(
@@ -80,13 +81,13 @@ export class Continuations {
 
   /** Those of one principal, or all. */
   abortSuspended(reason: Error, owner?: string): void {
-    for (const { conversation, principal } of this.entries.values())
-      if (conversation.call.isSuspended && principal === (owner ?? principal))
-        this.free(conversation, reason);
+    for (const { entry } of this.entries.values())
+      if (entry?.conversation.call.isSuspended && entry.principal === (owner ?? entry.principal))
+        this.free(entry.conversation, reason);
   }
 
   private entryOf({ callId }: ContinuationTicket): Entry {
-    const entry = this.entries.get(callId);
+    const entry = this.entries.get(callId)?.entry;
     if (entry) return entry;
     throw invalidParams(
       'This call is over: it has finished, or it waited longer than continuationTimeout. Start it again.',
@@ -95,7 +96,7 @@ export class Continuations {
 
   private reserve(conversation: ContinuationConversation): void {
     const { client } = conversation.call;
-    const entry = this.entries.get(conversation.callId) ?? this.add(conversation);
+    const entry = this.entries.get(conversation.callId)?.entry ?? this.add(conversation);
     if (entry.counted === client) return;
     const { source } = client.exchange;
     const bytes = entry.bytes + REQUEST_BYTES + sizeOfJson(source.length, estimateValues(source));
@@ -117,7 +118,7 @@ export class Continuations {
         `Too many calls are waiting for an answer: the limit is ${this.cap.limit} (maxContinuations). Try again later.`,
       );
     const entry = { conversation, principal, slot, memory: this.capacity.memory.take(0, holder)!, bytes: 0 };
-    this.entries.set(conversation.callId, entry);
+    this.entries.set(conversation.callId, { entry });
     return entry;
   }
 
@@ -135,7 +136,7 @@ export class Continuations {
           conversation,
           new ToolCallException(`The client did not answer within ${continuationTimeout} ms`),
         );
-      this.entries.get(callId)!.expiry = setTimeout(expire, continuationTimeout).unref();
+      this.entries.get(callId)!.entry!.expiry = setTimeout(expire, continuationTimeout).unref();
       return new Suspension(outcome.requests, { owner: this.instanceId, callId, round: memory.round });
     } finally {
       if (!conversation.call.isSuspended) this.free(conversation);
@@ -144,10 +145,11 @@ export class Continuations {
 
   private free(conversation: ContinuationConversation, reason?: Error): void {
     const { call, memory } = conversation;
-    const entry = this.entries.get(memory.callId ?? '');
-    clearTimeout(entry?.expiry);
-    entry?.slot.release();
-    entry?.memory.release();
+    const box = this.entries.get(memory.callId ?? '') ?? {};
+    clearTimeout(box.entry?.expiry);
+    box.entry?.slot.release();
+    box.entry?.memory.release();
+    box.entry = undefined;
     this.entries.delete(memory.callId ?? '');
     if (reason) call.abort(reason);
     conversation.dropQuestions();
