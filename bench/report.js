@@ -91,21 +91,12 @@ const sections = {
     ],
   ),
   headline: table(
-    [
-      'CPU per call, behind passport, roles, a `ValidationPipe` and a serializer',
-      'The same method over REST',
-      '`@rekog/mcp-nest`',
-    ],
-    ['provider', 'route'].map((kind) => {
-      const both = ['stateless', 'session'].map((era) => find(`guarded app, ${kind} tool`, era));
-      const against = (name) =>
-        both.map((results) => times(results['ours/express'], results[name])).join(' / ');
-      return [
-        `A ${kind}'s tool, for a stateless / a session client, as a multiple of`,
-        against('rest/express'),
-        against('rekog'),
-      ];
-    }),
+    ['Tool', 'Client', 'Ours', 'The same method over REST', '`@rekog/mcp-nest`'],
+    among(/^guarded.*tool$/, (results, path, era) => [
+      path.includes('route') ? 'On a route' : 'On a provider',
+      era,
+      ...['ours/express', 'rest/express', 'rekog'].map((name) => `${cpu(results[name])} µs`),
+    ]),
   ),
 };
 
