@@ -90,7 +90,7 @@ export class Continuations {
     const entry = this.entries.get(callId)?.entry;
     if (entry) return entry;
     throw invalidParams(
-      'This call is over: it has finished, or it waited longer than continuationTimeout. Start it again.',
+      'This call is over: it has finished, its server has stopped, or it waited longer than continuationTimeout. Start it again.',
     );
   }
 
