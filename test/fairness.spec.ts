@@ -2,6 +2,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { describe, expect, it } from '@jest/globals';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { McpRegistry } from 'nest-mcp-server';
 import { Gauges, TaskTools } from './apps/workload/task-tools.js';
 import { WorkloadTools } from './apps/workload/tools.js';
 import { afterThisTest, sleep, startApp, until } from './support/app.js';
@@ -136,6 +137,22 @@ describe('the memory budget', () => {
     const { error } = await stateless((await start(mcp)).url).call('large', { length: 3_000_000 });
     expect(error.message).toMatch(/was served.*maxMemoryBytes/);
   });
+});
+
+it('serves large bodies that arrive together in turns of their own', async () => {
+  const turns: number[] = [];
+  let turn = 0;
+  const count = () => (turn++, turns.length < 4 && setImmediate(count));
+  const started = await start();
+  started.app.get(McpRegistry).addTool({ name: 'note' }, () => turns.push(turn));
+  const { text } = rawRequest('tools/call', { name: 'note', _: 'x'.repeat(300_000) });
+  const sockets = [1, 2, 3, 4].map(() => socketTo(started));
+  for (const socket of sockets) socket.write(text.slice(0, -1));
+  await sleep(200);
+  for (const socket of sockets) socket.write(text.slice(-1));
+  count();
+  await until(() => turns.length === 4);
+  expect(new Set(turns).size).toBe(4);
 });
 
 describe('a limit', () => {

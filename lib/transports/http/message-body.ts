@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { type Readable, Transform } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tooLarge } from '../../protocol/messages.js';
 import { invalidRequest, isOutage } from '../../protocol/protocol-errors.js';
 import type { RequestMemory } from './request-memory.js';
@@ -7,6 +8,8 @@ import lazy from '../../utils/lazy.cjs';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const LONGEST_DISCARD = 5000;
+const LARGE_BODY = 256 * 1024;
+let lastTurn: Promise<void> = Promise.resolve();
 let getRawBody: ReturnType<typeof lazy.rawBody> | undefined;
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
@@ -24,10 +27,10 @@ export async function readBytes(
   const length = request.headers['content-length'];
   try {
     if (Number(length) <= limit) memory.holdBody(Number(length), 0);
-    return await (getRawBody ??= lazy.rawBody())(length === undefined ? metered(request, memory) : request, {
-      limit,
-      length,
-    });
+    const stream = length === undefined ? metered(request, memory) : request;
+    const bytes = await (getRawBody ??= lazy.rawBody())(stream, { limit, length });
+    if (bytes.length > LARGE_BODY) await ownTurn(memory);
+    return bytes;
   } catch (error) {
     // A client that is still sending would not read the refusal.
     request.unpipe().resume();
@@ -37,6 +40,13 @@ export async function readBytes(
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');
   }
+}
+
+/** Large bodies are served one in each turn of the event loop, so that other requests wait for one and not for all. */
+async function ownTurn(memory: RequestMemory): Promise<void> {
+  memory.setServing(true);
+  await (lastTurn = lastTurn.then(() => nextTurn()));
+  memory.setServing(false);
 }
 
 /** A body of unknown length is counted as it arrives. */

@@ -67,7 +67,7 @@ export class RequestMemory implements McpHolder {
     return this.share.resize(this.bodyBytes + 2 * length);
   }
 
-  /** A session's call goes on when its client has left. */
+  /** A session's call goes on when its client has left, and a body that waits for its turn is still held. */
   setServing(isServing: boolean): void {
     this.isServing = isServing;
     if (!isServing && !this.isOpen) this.share.release();
