@@ -139,20 +139,40 @@ describe('the memory budget', () => {
   });
 });
 
-it('serves large bodies that arrive together in turns of their own', async () => {
-  const turns: number[] = [];
-  let turn = 0;
-  const count = () => (turn++, turns.length < 4 && setImmediate(count));
-  const started = await start();
-  started.app.get(McpRegistry).addTool({ name: 'note' }, () => turns.push(turn));
-  const { text } = rawRequest('tools/call', { name: 'note', _: 'x'.repeat(300_000) });
-  const sockets = [1, 2, 3, 4].map(() => socketTo(started));
-  for (const socket of sockets) socket.write(text.slice(0, -1));
-  await sleep(200);
-  for (const socket of sockets) socket.write(text.slice(-1));
-  count();
-  await until(() => turns.length === 4);
-  expect(new Set(turns).size).toBe(4);
+describe('heavy work takes turns of the event loop', () => {
+  /** `turns` gets the number of the turn in which each call of the tool `note` ran. */
+  async function startCounting(calls) {
+    const started = await start();
+    const turns: number[] = [];
+    let turn = 0;
+    const count = () => (turn++, turns.length < calls && setImmediate(count));
+    started.app.get(McpRegistry).addTool({ name: 'note' }, () => turns.push(turn));
+    return { ...started, turns, count };
+  }
+
+  it('for large bodies that arrive together', async () => {
+    const app = await startCounting(4);
+    const { text } = rawRequest('tools/call', { name: 'note', _: 'x'.repeat(300_000) });
+    const sockets = [1, 2, 3, 4].map(() => socketTo(app));
+    for (const socket of sockets) socket.write(text.slice(0, -1));
+    await sleep(200);
+    for (const socket of sockets) socket.write(text.slice(-1));
+    app.count();
+    await until(() => app.turns.length === 4);
+    expect(new Set(app.turns).size).toBe(4);
+  });
+
+  it('for the messages of several batches', async () => {
+    const app = await startCounting(200);
+    const clients = await times(4, () => session(app.url, { version: '2025-03-26' }));
+    const params = { name: 'note' };
+    const batch = await times(50, (id) => ({ jsonrpc: '2.0', id, method: 'tools/call', params }));
+    app.count();
+    await Promise.all(clients.map((client) => client.post(batch)));
+    expect(app.turns).toHaveLength(200);
+    // The first message of each is served as it arrives.
+    expect(new Set(app.turns).size).toBeGreaterThanOrEqual(196);
+  });
 });
 
 describe('a limit', () => {

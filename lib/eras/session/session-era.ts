@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Exchange } from '../../context/exchange.js';
 import { type Access, ANONYMOUS } from '../../core/access.js';
 import { type AskingStrategy, ClientRequest, metaOf, readClientInfo } from '../../core/client-request.js';
@@ -29,6 +28,7 @@ import type { McpServerStore, McpSessionRecord } from '../../store/store.contrac
 import { isJsonObject } from '../../utils/json.js';
 import { after, type MaybePromise } from '../../utils/maybe-promise.js';
 import type { MethodTable } from '../method-table.js';
+import { ownTurn } from '../../utils/own-turn.js';
 import { unsupportedVersion } from '../server-identity.js';
 import { AnswerRetries } from './answer-retries.js';
 import type { SessionAnswerRouter } from './answer-router.js';
@@ -146,7 +146,7 @@ export class SessionEra implements Codec {
     const { maxResultBytes } = this.settings;
     let room = maxResultBytes;
     const replies: Reply[] = [];
-    // One a turn, so that a batch holds neither the event loop nor more results than fit.
+    // One a turn, so that batches hold neither the event loop nor more results than fit.
     const pending: Promise<unknown>[] = [];
     for (const [index, message] of messages.entries()) {
       const keep = (reply: Reply): void => {
@@ -156,7 +156,7 @@ export class SessionEra implements Codec {
         replies[index] = reply;
       };
       pending.push(Promise.resolve(serve(message, shared)).then(keep));
-      await nextTurn();
+      await ownTurn();
     }
     await Promise.all(pending);
     const answered = replies.filter((reply) => reply.body !== undefined);

@@ -1,15 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { type Readable, Transform } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tooLarge } from '../../protocol/messages.js';
 import { invalidRequest, isOutage } from '../../protocol/protocol-errors.js';
 import type { RequestMemory } from './request-memory.js';
 import lazy from '../../utils/lazy.cjs';
+import { ownTurn } from '../../utils/own-turn.js';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const LONGEST_DISCARD = 5000;
 const LARGE_BODY = 256 * 1024;
-let lastTurn: Promise<void> = Promise.resolve();
 let getRawBody: ReturnType<typeof lazy.rawBody> | undefined;
 
 export function checkBodyHeaders({ headers }: IncomingMessage): void {
@@ -29,7 +28,11 @@ export async function readBytes(
     if (Number(length) <= limit) memory.holdBody(Number(length), 0);
     const stream = length === undefined ? metered(request, memory) : request;
     const bytes = await (getRawBody ??= lazy.rawBody())(stream, { limit, length });
-    if (bytes.length > LARGE_BODY) await ownTurn(memory);
+    if (bytes.length > LARGE_BODY) {
+      memory.setServing(true);
+      await ownTurn();
+      memory.setServing(false);
+    }
     return bytes;
   } catch (error) {
     // A client that is still sending would not read the refusal.
@@ -40,13 +43,6 @@ export async function readBytes(
       ? tooLarge(limit)
       : invalidRequest('The body did not arrive whole');
   }
-}
-
-/** Large bodies are served one in each turn of the event loop, so that other requests wait for one and not for all. */
-async function ownTurn(memory: RequestMemory): Promise<void> {
-  memory.setServing(true);
-  await (lastTurn = lastTurn.then(() => nextTurn()));
-  memory.setServing(false);
 }
 
 /** A body of unknown length is counted as it arrives. */
