@@ -270,6 +270,28 @@ describeWithRedis('instances that share Redis', () => {
     expect(late.logged('error')).toContain('Redis is not available');
   });
 
+  it('refuse an answer that a stopping instance can no longer pass on, so that it is sent elsewhere', async () => {
+    const { prefix, sessions } = await pair();
+    const [onA, onB] = await sessions();
+    const asking = await onA.stream('tools/call', { name: 'ask', arguments: { text: 't' } });
+    const question = await asking.next();
+    let status;
+    const lastMoment = {
+      async beforeApplicationShutdown() {
+        ({ status } = await resume(stopping.url, onA.sessionId).answer(question, accept({ word: '1' })));
+      },
+    };
+    const stopping = await startApp({
+      mcp: { store: redis.store(prefix), requestStateSecret: SECRET },
+      providers: [{ provide: 'lastMoment', useValue: lastMoment }],
+    });
+    await stopping.app.close();
+    expect(status).toBe(503);
+    await onB.answer(question, accept({ word: '1' }));
+    await onB.answer(await asking.next(), accept({ word: '2' }));
+    expect((await asking.next()).result.content[0].text).toBe('t: 1, 2');
+  });
+
   it('answer 503 while Redis is frozen', async () => {
     const [onA] = await (await pair()).sessions();
     redis.signal('SIGSTOP');

@@ -257,6 +257,7 @@ export class McpServer {
     // Not a 503: these calls have run in part, so nothing should send them again by itself.
     const reason = internalError('The server is shutting down');
     this.subscriptions.close();
+    this.sessionEra.close();
     const drained = this.executor.drain(this.settings.shutdownTimeout, reason);
     const stopping = this.extensions.all.map(async ({ hooks }) => hooks.onStop?.(this.handle, drained));
     const stopped = stopping.map((each) =>

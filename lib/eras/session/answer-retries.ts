@@ -10,6 +10,7 @@ const OVERHEAD_BYTES = 4096;
 /** Clients do not send an answer twice, so one that meets an outage of the store is kept until the store is back. */
 export class AnswerRetries {
   private heldBytes = 0;
+  private isClosed = false;
 
   constructor(private readonly settings: Settings) {}
 
@@ -18,10 +19,16 @@ export class AnswerRetries {
       return await deliver();
     } catch (error) {
       const size = source.length + OVERHEAD_BYTES;
-      if (!isOutage(error) || this.heldBytes + size > this.settings.maxBufferedBytes) throw error;
+      const canHold = !this.isClosed && this.heldBytes + size <= this.settings.maxBufferedBytes;
+      if (!isOutage(error) || !canHold) throw error;
       void this.retry(size, deliver);
       return ACCEPTED;
     }
+  }
+
+  /** An instance that is stopping would take an answer with it. A 503 lets the load balancer try another. */
+  close(): void {
+    this.isClosed = true;
   }
 
   private async retry(size: number, deliver: () => Promise<unknown>): Promise<void> {

@@ -178,6 +178,10 @@ export class SessionEra implements Codec {
     return { outcome: 'ended' };
   }
 
+  close(): void {
+    this.answers.close();
+  }
+
   /** Gives the request what its session knows of the client, and lets the client cancel it. */
   private join(request: ClientRequest): MaybePromise<void> {
     return after(this.sessionOf(request.exchange, request), (session) => {
