@@ -64,7 +64,11 @@ async function outcomeOf(client, tool, text) {
     sleep(HANG, 'HUNG', { signal: hang.signal }),
   ]);
   hang.abort();
-  if (message === 'HUNG') return message;
+  if (message === 'HUNG') {
+    // Or the client's next calls would wait behind this one.
+    client.close();
+    return message;
+  }
   const { result, error } = message;
   if (error || result?.isError) return error?.message ?? result.content[0].text;
   if (!result) return 'The connection was cut';
