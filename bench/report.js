@@ -1,7 +1,7 @@
-// Writes the tables of docs/performance.md and the README from the last run on Node 24.
+// Writes the tables of docs/performance.md and the README from the last run.
 import { readFileSync, writeFileSync } from 'node:fs';
 
-const { machine, rows } = JSON.parse(readFileSync('.build/bench/node24.json', 'utf8'));
+const { machine, rows } = JSON.parse(readFileSync('.build/bench/results.json', 'utf8'));
 const find = (path, era) => rows.find((row) => row.path === path && row.era === era).results;
 const table = (head, body) =>
   [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');

@@ -163,7 +163,7 @@ try {
   await Promise.all([stopServers(), fixtures.close()]);
   mkdirSync('.build/bench', { recursive: true });
   // A run of some paths replaces only their rows.
-  const file = `.build/bench/node${parseInt(process.versions.node)}.json`;
+  const file = '.build/bench/results.json';
   const known = [...rows, ...(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).rows : [])];
   const merged = PATHS.flatMap(({ name }) =>
     ['stateless', 'session'].flatMap(

@@ -18,7 +18,7 @@ for (const [subpath, { import: entry }] of Object.entries(exports).filter(([, ta
       newlineKind: 'lf',
       compiler: {
         overrideTsconfig: {
-          compilerOptions: { module: 'nodenext', target: 'es2023', types: ['node'], skipLibCheck: true },
+          compilerOptions: { module: 'nodenext', target: 'esnext', types: ['node'], skipLibCheck: true },
           files: [entry.types],
         },
       },

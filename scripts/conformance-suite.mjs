@@ -7,10 +7,6 @@ import { promisify } from 'node:util';
 
 const run = promisify(execFile);
 const SUITE = 'node_modules/@modelcontextprotocol/conformance';
-// The suite crashes on Node 20.
-const node24 = (
-  await run('npx', ['-y', '-p', 'node@24', '--', 'node', '-p', 'process.execPath'])
-).stdout.trim();
 
 function required(revision, expectedCount) {
   const list = /^server:\n((?:\s*(?:- |#).*\n)+)/m.exec(
@@ -24,7 +20,7 @@ function required(revision, expectedCount) {
 
 /** The suite has no list of requirements for these two, so all that it says apply are run. */
 async function applying(revision, expectedCount) {
-  const { stdout } = await run(node24, [`${SUITE}/dist/index.js`, 'list', '--server']);
+  const { stdout } = await run(process.execPath, [`${SUITE}/dist/index.js`, 'list', '--server']);
   const scenarios = [...stdout.matchAll(/- (\S+) \[(.*)\]/g)].filter(([, , revisions]) =>
     revisions.includes(revision),
   );
@@ -64,7 +60,7 @@ const AUTHORIZATION_SCENARIOS = ['authorization-server-metadata-endpoint', 'auth
 /** One run of the suite. Its results are in a folder for each scenario, which is named after it. */
 async function runSuite(args, onStart) {
   const folder = mkdtempSync(join(tmpdir(), 'conformance-'));
-  const running = run(node24, [`${SUITE}/dist/index.js`, ...args, '--output-dir', folder]);
+  const running = run(process.execPath, [`${SUITE}/dist/index.js`, ...args, '--output-dir', folder]);
   onStart?.(running.child);
   const { code = 0 } = await running.catch((error) => error);
   const results = readdirSync(folder, { recursive: true })

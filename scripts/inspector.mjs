@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
-const INSPECTOR = '-y -p node@24 -p @modelcontextprotocol/inspector@2.19.0 -- mcp-inspector --cli'.split(' ');
+const INSPECTOR = '-y -p @modelcontextprotocol/inspector@2.19.0 -- mcp-inspector --cli'.split(' ');
 // It keeps its tokens out of the user's own folder, and starts a sign-in without a terminal.
 const env = {
   ...process.env,
@@ -13,7 +13,7 @@ const env = {
   BROWSER: 'true',
 };
 
-/** Runs the official Inspector's command line, which needs a newer Node than the module does. It rejects unless that succeeds. */
+/** Runs the official Inspector's command line. It rejects unless that succeeds. */
 export const inspect = (url, ...flags) =>
   promisify(execFile)('npx', [...INSPECTOR, url, '--transport', 'http', ...flags], {
     env,

@@ -11,8 +11,6 @@ const project = (displayName, options) => ({
   modulePathIgnorePatterns: ['<rootDir>/test/nest11/'],
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
-    // Fastify's middleware plugin requires an ESM-only release, which jest cannot load before Node 24.
-    '^path-to-regexp$': '<rootDir>/node_modules/path-to-regexp/dist/index.js',
     '/(search-paths|lazy)\\.cjs$': '<rootDir>/dist/cjs/utils/$1.cjs',
     '^nest-mcp-server$': '<rootDir>/lib/index.ts',
     '^nest-mcp-server/([\\w-]+)$': '<rootDir>/lib/$1/index.ts',

@@ -8,7 +8,7 @@ export const nest = (version, ...names) => names.map((name) => `@nestjs/${name}@
 
 export const install = (folder, packages) =>
   run(
-    `npm install --no-audit --no-fund --loglevel=error @types/node@20 reflect-metadata rxjs class-validator class-transformer ${packages}`,
+    `npm install --no-audit --no-fund --loglevel=error @types/node@26 reflect-metadata rxjs class-validator class-transformer ${packages}`,
     folder,
   );
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { mkdirSync, readFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { writeFiles } from './projects.mjs';
 
 const SCAFFOLDS = [
@@ -18,14 +18,11 @@ const FILES = Object.fromEntries(
 );
 
 export function checkTutorial(root, tarball) {
-  // Nest's own schematics need a newer Node than the module does.
-  const node = execSync('npx -y -p node@24 -- node -p process.execPath', { encoding: 'utf8' }).trim();
-  const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH };
   mkdirSync(root);
   for (const [index, { cli, flags, type }] of SCAFFOLDS.entries()) {
     const folder = join(root, `app${index}`);
     const run = (command, cwd = folder) =>
-      execSync(command, { cwd, env, stdio: ['ignore', 'inherit', 'inherit'] });
+      execSync(command, { cwd, stdio: ['ignore', 'inherit', 'inherit'] });
     const read = (path) => readFileSync(join(folder, path), 'utf8');
     run(
       `npx -y @nestjs/cli@${cli} new app${index} --skip-git --skip-install --package-manager npm ${flags} >/dev/null`,

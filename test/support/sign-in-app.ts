@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { jest } from '@jest/globals';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { Body, Controller, Get, Inject, Injectable, Post, Req, SetMetadata } from '@nestjs/common';
 import { APP_GUARD, Reflector } from '@nestjs/core';
@@ -14,9 +13,6 @@ import { connect } from './clients.js';
 import { Person } from './person.js';
 import { freePort } from './ports.js';
 import { stateless } from './wire.js';
-
-// The library warns on Node 20.
-jest.spyOn(console, 'warn').mockImplementation(() => {});
 
 export const CALLBACK = 'http://127.0.0.1:1/callback';
 export const jwt = new JwtService({ secret: "the app's own" });
