@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ERAS } from './support/clients.js';
 import { startProcess } from './support/processes.js';
 import { onWire } from './support/wire.js';
@@ -131,7 +131,10 @@ describe.each([
     const verdicts = new Set();
     for (const [name, [arbitrary, toRest]] of Object.entries(TOOLS) as any) {
       const samples = new Map(
-        fc.sample(arbitrary, { seed: major, numRuns: 12 }).map((args) => [JSON.stringify(args), args]),
+        (await fc.sample(arbitrary, { seed: major, numRuns: 12 })).map((args) => [
+          JSON.stringify(args),
+          args,
+        ]),
       );
       for (const [args, user] of [...samples.values()].flatMap((args) =>
         Object.keys(clients).map((user) => [args, user]),
@@ -182,7 +185,7 @@ describe.each([
     for (const [name, value] of strays)
       expect([value, (await client.call(name, { id: value })).result.isError]).toEqual([value, true]);
     expect((await effects()).filter((effect) => effect.startsWith('handler'))).toEqual([]);
-    for (const value of ['EXPORT', 'Raw', ...fc.sample(id, { seed: 1, numRuns: 100 })])
+    for (const value of ['EXPORT', 'Raw', ...(await fc.sample(id, { seed: 1, numRuns: 100 }))])
       await client.call('user', { id: value });
     expect(new Set((await effects()).flatMap((effect) => /^handler (\w+)/.exec(effect)?.[1] ?? []))).toEqual(
       new Set(['user']),

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Exclude, Expose, instanceToPlain } from 'class-transformer';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Tool } from 'nest-mcp-server';
 import { startProcess } from './support/processes.js';
 import { serve } from './support/serve.js';

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { Type } from 'class-transformer';
 import * as v from 'class-validator';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import {
   Elicitation,
   McpRegistry,
@@ -288,7 +288,7 @@ describe('for any input', () => {
     .map(([rest, items]) => JSON.parse(JSON.stringify({ ...rest, items })));
   check(
     'values sent as their JSON text arrive as the values',
-    [fc.constantFrom('dto', 'zod', 'json'), clean, fc.infiniteStream(fc.boolean())],
+    [fc.constantFrom('dto', 'zod', 'json'), clean, fc.iterator(fc.boolean())],
     async (name, args, coins) => {
       const garble = (value) => {
         if (typeof value === 'string') return value;

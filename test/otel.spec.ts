@@ -9,11 +9,7 @@ import {
   MeterProvider,
   PeriodicExportingMetricReader,
 } from '@opentelemetry/sdk-metrics';
-import {
-  BasicTracerProvider,
-  InMemorySpanExporter,
-  SimpleSpanProcessor,
-} from '@opentelemetry/sdk-trace-base';
+import { TracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace';
 import { Tool } from 'nest-mcp-server';
 import { McpOtelModule } from 'nest-mcp-server/otel';
 import { TaskTools } from './apps/workload/task-tools.js';
@@ -28,7 +24,9 @@ const measures = new InMemoryMetricExporter(AggregationTemporality.DELTA);
 const meters = new MeterProvider({ readers: [new PeriodicExportingMetricReader({ exporter: measures })] });
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 propagation.setGlobalPropagator(new W3CTraceContextPropagator());
-trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }));
+trace.setGlobalTracerProvider(
+  new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter: spans })] }),
+);
 metrics.setGlobalMeterProvider(meters);
 
 const [TRACE, PARENT] = ['4bf92f3577b34da6a3ce929d0e0e4736', '00f067aa0ba902b7'];

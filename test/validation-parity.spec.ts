@@ -1,7 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { plainToInstance, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { McpRegistry } from 'nest-mcp-server';
 import { startApp } from './support/app.js';
 import { stateless } from './support/wire.js';

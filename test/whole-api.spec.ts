@@ -3,7 +3,7 @@ import { Body, Controller, Delete, Get, Module, Param, Post, Put, Query, Sse } f
 import { ApiExcludeEndpoint, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { Exclude } from 'class-transformer';
 import { IsBoolean, IsInt, IsOptional, IsString } from 'class-validator';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Elicitation, Tool, ToolArg, ToolArgs, Tools } from 'nest-mcp-server';
 import { McpTestClient } from 'nest-mcp-server/testing';
 import { z } from 'zod';

@@ -10,7 +10,7 @@ export const PEERS = {
   jose: ['5.0.0', 6],
   'nest-commander': ['3.18.0', 3],
   // Its metadata documents are experimental, and change with a minor version.
-  'oidc-provider': ['9.16.1', '9.16'],
+  'oidc-provider': ['9.16.1', '9.17'],
   'openid-client': ['6.1.7', 6],
   typescript: ['5.5.2', 6],
 } as const;

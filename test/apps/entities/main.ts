@@ -1,14 +1,13 @@
 // Real entities of each ORM, with a hidden field and a masked one. None of them connects to a database.
 import {
-  Collection,
   Entity,
   ManyToOne,
-  MikroORM,
   OneToMany,
   PrimaryKey,
   Property,
-  ref,
-} from '@mikro-orm/postgresql';
+  ReflectMetadataProvider,
+} from '@mikro-orm/decorators/legacy';
+import { Collection, MikroORM, ref } from '@mikro-orm/postgresql';
 import { CacheInterceptor, CacheKey, CacheModule } from '@nestjs/cache-manager';
 import { Controller, Get, Module, Param, UseInterceptors } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -76,7 +75,11 @@ function fromMikroOrm() {
     @ManyToOne(() => Rider, { ref: true }) rider: any;
     @OneToMany(() => Rider, 'trip') guests = new Collection<Rider>(this);
   }
-  const manager = MikroORM.initSync({ dbName: 'none', entities: [Rider, Trip] }).em.fork();
+  const manager = new MikroORM({
+    dbName: 'none',
+    entities: [Rider, Trip],
+    metadataProvider: ReflectMetadataProvider,
+  }).em.fork();
   const guests = trip.guests.map((guest) => manager.create(Rider, guest as any));
   const created = manager.create(Trip, { id: 7, rider: ref(manager.create(Rider, RIDER as any)), guests });
   created.guests.populated(true);
