@@ -28,8 +28,6 @@ export function checkTutorial(root, tarball) {
       `npx -y @nestjs/cli@${cli} new app${index} --skip-git --skip-install --package-manager npm ${flags} >/dev/null`,
       root,
     );
-    // Nothing here lints, and the newest oxlint can ask for a peer that cannot be installed yet.
-    run('npm pkg delete devDependencies.oxlint devDependencies.oxlint-tsgolint');
     run(`npm install --no-audit --no-fund --loglevel=error ${tarball} class-validator class-transformer`);
     // The second time must change nothing.
     for (let count = 0; count < 2; count++) run('npx nest add nest-mcp-server --skip-install');
