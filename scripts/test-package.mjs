@@ -28,7 +28,7 @@ const APPS = [
   },
   {
     type: 'module',
-    packages: `${nest('12', 'common', 'core', 'platform-express', 'testing', 'cli')} typescript@6.0 vitest@4 @vitest/coverage-v8@4`,
+    packages: `${nest('12', 'common', 'core', 'platform-express', 'testing', 'cli')} typescript@6.0 vitest@5 @vitest/coverage-v8@5`,
     runner: 'vitest run --dir src --coverage --coverage.include=src/*.ts --coverage.reporter=json',
     types: 'vitest/globals',
     files: {
@@ -77,8 +77,23 @@ void NestFactory.create(RootModule, { logger: ['error'] }).then(async (app) => {
 });`,
   'src/app.spec.ts': `
 import { Test } from '@nestjs/testing';
+import { McpAppsModule } from 'nest-mcp-server/apps';
 import { McpTestClient } from 'nest-mcp-server/testing';
 import { RootModule } from './root.module.js';
+// Nest 11's Jest cannot load a dependency that is ESM only.
+it('loads the libraries for views and for HTTP bodies', async () => {
+  expect(McpAppsModule).toBeDefined();
+  const app = (await Test.createTestingModule({ imports: [RootModule] }).compile()).createNestApplication();
+  await app.listen(0, '127.0.0.1');
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+  const { status } = await fetch(\`\${await app.getUrl()}/mcp\`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'initialize', params }),
+  });
+  await app.close();
+  expect(status).toBe(200);
+});
 it('serves both examples', async () => {
   const app = await Test.createTestingModule({ imports: [RootModule] }).compile();
   const client = await McpTestClient.connect(app);
