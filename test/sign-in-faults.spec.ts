@@ -228,6 +228,20 @@ describe('a metadata document', () => {
       expect((await new Person('ann').visit(authorizeUrl(`https://${host}/client.json`))).status).toBe(400);
     expect([...new Set(fetched)]).toEqual(['https://host.example/client.json']);
   });
+
+  // Jest hides Node's dispatcher from the library, which then behaves as it does behind NODE_USE_ENV_PROXY.
+  it('is not fetched where a name could lead to a private address', async () => {
+    const { authorizeUrl, logged } = await start();
+    const [fetched, realFetch] = [[] as string[], fetch];
+    const spy = jest.spyOn(globalThis, 'fetch').mockImplementation(async (url, init) => {
+      if (!String(url).startsWith('https://host.example')) return realFetch(url, init);
+      return (fetched.push(String(url)), new Response('', { status: 404 }));
+    });
+    const visit = new Person('ann').visit(authorizeUrl('https://host.example/client.json'));
+    const { status } = await visit.finally(() => spy.mockRestore());
+    expect([status, fetched]).toEqual([400, []]);
+    expect(logged('error')).toContain('Give McpOAuthModule a fetch');
+  });
 });
 
 describe('strangers', () => {

@@ -16,6 +16,7 @@ import { normalizeAuthorization, normalizeClient, normalizeTokenRequest } from '
 import { isLoopback, type OAuthSettings } from './oauth-options.js';
 import { IDLE_LIFETIME, type OAuthRecords } from './oauth-records.js';
 import { errorPage, PAGE_HEADERS } from './pages.js';
+import { createPublicFetch } from './public-fetch.js';
 
 export const LOGIN_SECONDS = 15 * 60;
 const YEAR_SECONDS = 365 * 86_400;
@@ -62,7 +63,7 @@ async function isKnown(
 }
 
 function configurationOf(settings: OAuthSettings, records: OAuthRecords): Configuration {
-  const { resource, base, secret, scopes, fetch } = settings;
+  const { resource, base, secret, scopes, fetch = createPublicFetch() } = settings;
   const off = { enabled: false };
 
   return {
@@ -114,7 +115,7 @@ function configurationOf(settings: OAuthSettings, records: OAuthRecords): Config
             'Remove the connection in that app, and add it again.',
           )
         : showError(context, description ?? error),
-    ...(fetch && { fetch: (url, init) => fetch(String(url), init!) }),
+    fetch: (url, init) => fetch(String(url), init!),
     features: {
       devInteractions: off,
       dPoP: off,

@@ -79,7 +79,7 @@ export interface McpOAuthOptions extends Pick<McpAuthOptions, 'resource' | 'opti
   userName?(subject: string): MaybePromise<string | null | undefined>;
   /** Gives the whole consent page. It may have styles, fonts and images, and no scripts. */
   consentPage?(consent: McpConsent): MaybePromise<string>;
-  /** Fetches the metadata documents and keys of clients, as through a proxy. Pass `init` on: it keeps private addresses out. */
+  /** Fetches the metadata documents and keys of clients, as through a proxy. It must keep private addresses out, as `init.dispatcher` does if there is one. */
   fetch?(url: string, init: RequestInit): Promise<Response>;
 }
 
