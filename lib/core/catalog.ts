@@ -81,8 +81,7 @@ export class Catalog {
     const index = new Map<number, Map<string, TemplateDefinition[]>>();
     for (const definition of this.list('resourceTemplate') as TemplateDefinition[]) {
       const { prefix } = definition.template;
-      const sameLength = index.get(prefix.length) ?? new Map<string, TemplateDefinition[]>();
-      index.set(prefix.length, sameLength.set(prefix, [...(sameLength.get(prefix) ?? []), definition]));
+      index.getOrInsert(prefix.length, new Map()).getOrInsert(prefix, []).push(definition);
     }
     return index;
   }

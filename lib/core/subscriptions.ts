@@ -101,7 +101,7 @@ export class Subscriptions {
     if (!this.listeners.has(listener) || listener.topics.has(topic)) return;
     if (!listener.memory!.resize((listener.topicBytes += TOPIC_BYTES + topic.length))) return listener.end();
     listener.topics.add(topic);
-    this.byTopic.set(topic, (this.byTopic.get(topic) ?? new Set<Listener>()).add(listener));
+    this.byTopic.getOrInsertComputed(topic, () => new Set()).add(listener);
   }
 
   unwatch(listener: Listener, topic: string): void {

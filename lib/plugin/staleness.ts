@@ -13,10 +13,7 @@ export function emitAgainNextTime(file: ts.SourceFile, options: ts.CompilerOptio
   const buildInfo = ts.getTsBuildInfoEmitOutputFilePath(options);
   if (buildInfo) {
     if (!recordedVersions.has(buildInfo)) process.once('exit', () => forgetVersions(buildInfo));
-    recordedVersions.set(
-      buildInfo,
-      (recordedVersions.get(buildInfo) ?? new Set<string>()).add(versioned.version),
-    );
+    recordedVersions.getOrInsertComputed(buildInfo, () => new Set()).add(versioned.version);
   }
   versioned.version = versioned.version.replace(
     /(?:\+(\d+))?$/,

@@ -9,8 +9,8 @@ export function resolveSymbol(checker: ts.TypeChecker, node: ts.Node): ts.Symbol
 
 /** Whether the symbol is one that the program gets from this package. */
 export function isExportOf(packageName: string, program: ts.Program, symbol: ts.Symbol | undefined): boolean {
-  const known = exportsByProgram.get(program) ?? new Map<string, Set<ts.Symbol>>();
-  if (!known.has(packageName)) {
+  const known = exportsByProgram.getOrInsertComputed(program, () => new Map());
+  const symbols = known.getOrInsertComputed(packageName, () => {
     const checker = program.getTypeChecker();
     const specifiers = program
       .getSourceFiles()
@@ -21,17 +21,11 @@ export function isExportOf(packageName: string, program: ts.Program, symbol: ts.
       .filter((node) => (node as ts.StringLiteral).text === packageName)
       .flatMap((node) => checker.getSymbolAtLocation(node) ?? []);
     const exported = [...new Set(modules)].flatMap((module) => checker.getExportsOfModule(module));
-    exportsByProgram.set(
-      program,
-      known.set(
-        packageName,
-        new Set(
-          exported.map((each) => (each.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(each) : each)),
-        ),
-      ),
+    return new Set(
+      exported.map((each) => (each.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(each) : each)),
     );
-  }
-  return known.get(packageName)!.has(symbol!);
+  });
+  return symbols.has(symbol!);
 }
 
 export const isOwn = (program: ts.Program, symbol: ts.Symbol | undefined): boolean =>

@@ -32,10 +32,7 @@ export class MemoryRecords {
     if (evicted !== undefined) this.delete(collection, evicted);
     const record = { collection, id, value, account, expiresAt: Date.now() + ttl };
     this.all.set(`${collection} ${id}`, record, { ttl: Math.max(Math.ceil(ttl), 1) });
-    this.collections.set(
-      collection,
-      (this.collections.get(collection) ?? new Map<string, StoredRecord>()).set(id, record),
-    );
+    this.collections.getOrInsertComputed(collection, () => new Map()).set(id, record);
     return evicted;
   }
 

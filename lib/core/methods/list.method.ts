@@ -83,10 +83,9 @@ export class ListMethod {
     if (!definition || (client && !(await (this.access.listedFor(client.exchange)?.(definition) ?? true))))
       return undefined;
     const revision = client?.revision ?? revisionOf(PROTOCOL_VERSIONS[0]!);
-    const byRevision = this.described.get(definition) ?? new Map<Revision, string>();
-    if (!byRevision.has(revision))
-      this.described.set(definition, byRevision.set(revision, this.entryOf(definition, revision)));
-    return JSON.parse(byRevision.get(revision)!) as JsonObject;
+    const byRevision = this.described.getOrInsertComputed(definition, () => new Map());
+    const entry = byRevision.getOrInsertComputed(revision, () => this.entryOf(definition, revision));
+    return JSON.parse(entry) as JsonObject;
   }
 
   /** Hooks get the whole list, so that what they add or drop does not depend on the page. */
@@ -130,12 +129,11 @@ export class ListMethod {
   }
 
   private render(definitions: readonly Definition[], revision: Revision): Rendering {
-    const byRevision = this.renderings.get(definitions) ?? new Map<Revision, Rendering>();
-    if (!byRevision.has(revision)) {
-      const entries = definitions.map((definition) => this.entryOf(definition, revision));
-      this.renderings.set(definitions, byRevision.set(revision, { entries, pages: new Map() }));
-    }
-    return byRevision.get(revision)!;
+    const byRevision = this.renderings.getOrInsertComputed(definitions, () => new Map());
+    return byRevision.getOrInsertComputed(revision, () => ({
+      entries: definitions.map((definition) => this.entryOf(definition, revision)),
+      pages: new Map(),
+    }));
   }
 }
 

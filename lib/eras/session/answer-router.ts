@@ -83,8 +83,7 @@ export class SessionAnswerRouter implements AnswerRouter {
   }
 
   expectCompletion(elicitationId: string, deliver: () => void): () => void {
-    const waiting = this.visits.get(elicitationId) ?? new Set();
-    this.visits.set(elicitationId, waiting.add(deliver));
+    const waiting = this.visits.getOrInsertComputed(elicitationId, () => new Set()).add(deliver);
     return () => {
       if (waiting.delete(deliver) && waiting.size === 0) this.visits.delete(elicitationId);
     };

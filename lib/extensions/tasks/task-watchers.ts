@@ -19,8 +19,7 @@ export class TaskWatchers {
 
   add(subscription: McpSubscription): void {
     const { key } = subscription;
-    const listeners = this.watched.get(key) ?? new Map<McpSubscription, string>();
-    this.watched.set(key, listeners.set(subscription, ''));
+    const listeners = this.watched.getOrInsertComputed(key, () => new Map()).set(subscription, '');
     subscription.onClose(
       () => listeners.delete(subscription) && listeners.size === 0 && this.watched.delete(key),
     );

@@ -51,13 +51,10 @@ export function readRules(
   const value = new Map(lineage.map((owner) => [owner, all.get(owner) ?? []]));
   const narrowed = Object.create(storage, { validationMetadatas: { value } }) as typeof storage;
   const rules = narrowed.getTargetValidationMetadatas(dto, '', always, strictGroups, groups);
-  const grouped = new Map<string, Rule[]>();
-  for (const rule of rules.toSorted(
+  const sorted = rules.toSorted(
     (a, b) => lineage.indexOf(a.target as Function) - lineage.indexOf(b.target as Function),
-  )) {
-    grouped.set(rule.propertyName, [...(grouped.get(rule.propertyName) ?? []), rule]);
-  }
-  return grouped;
+  );
+  return Map.groupBy(sorted, (rule) => rule.propertyName);
 }
 
 /** Mapped types copy their source's rules into plain objects, where a decorator makes an instance. */

@@ -164,7 +164,7 @@ function readScalar(node: SchemaNode, part: JsonObject): void {
 function groupProperties(parts: JsonObject[]): [string, unknown[]][] {
   const groups = new Map<string, unknown[]>();
   for (const [name, schema] of parts.flatMap((part) => entriesAt(part, 'properties'))) {
-    groups.set(name, [...(groups.get(name) ?? []), schema]);
+    groups.getOrInsert(name, []).push(schema);
   }
   return [...groups];
 }

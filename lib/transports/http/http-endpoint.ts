@@ -98,7 +98,7 @@ export class HttpEndpoint implements EndpointMiddleware {
   private endOfPath(url: string): number {
     const path = this.path();
     if (!path.includes(':')) return url.startsWith(path) ? path.length : -1;
-    this.pattern ??= new RegExp(`^${path.replace(/[^\w/:]/g, '\\$&').replace(/:\w+/g, '[^/?]+')}`);
+    this.pattern ??= new RegExp(`^${path.split(/:\w+/).map(RegExp.escape).join('[^/?]+')}`);
     return this.pattern.exec(url)?.[0].length ?? -1;
   }
 
