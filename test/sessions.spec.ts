@@ -49,11 +49,11 @@ const statusOf = async (client) => (await client.request('ping')).status;
 
 describe('sessions', () => {
   it('expire when idle, but not while a call runs or a stream is open', async () => {
-    const { url, tools } = await start({ sessionIdleTimeout: 600 });
+    const { url, tools } = await start({ sessionIdleTimeout: 2000 });
     const [idle, calling, listening] = [await session(url), await session(url), await session(url)];
     const held = calling.call('hold');
     await listening.listen();
-    await sleep(1300);
+    await sleep(4300);
     tools.release();
     await held;
     expect([await statusOf(idle), await statusOf(calling), await statusOf(listening)]).toEqual([
