@@ -270,6 +270,28 @@ describeWithRedis('instances that share Redis', () => {
     expect(late.logged('error')).toContain('Redis is not available');
   });
 
+  it('hold a round through a short outage, so that its continuation is not left waiting', async () => {
+    const { a, b } = await pair({ maxContinuations: 1 });
+    const call = (app, round?) => stateless(app.url).call('askSuspended', { text: 't' }, round);
+    const second = next(await call(a), word('first', '1'));
+    await redis.stop();
+    const held = call(b, second);
+    await sleep(600);
+    await redis.start();
+    expect((await held).status).toBe(200);
+    expect((await call(b, next(await held, word('second', '2')))).text).toBe('t: 1, 2');
+    expect((await call(a)).result.resultType).toBe('input_required');
+  });
+
+  it('give a round 503 in a long outage, and take it afterwards', async () => {
+    const { a, b } = await pair();
+    const call = (app, round?) => stateless(app.url).call('askSuspended', { text: 't' }, round);
+    const second = next(await call(a), word('first', '1'));
+    await redis.stop();
+    const { status } = await call(b, second).finally(() => redis.start());
+    expect([status, (await call(b, second)).result.resultType]).toEqual([503, 'input_required']);
+  });
+
   it('refuse an answer that a stopping instance can no longer pass on, so that it is sent elsewhere', async () => {
     const { prefix, sessions } = await pair();
     const [onA, onB] = await sessions();

@@ -15,7 +15,7 @@ import {
 import { type ProtocolVersion, revisionOf } from '../../protocol/revisions.js';
 import type { McpResult } from '../../protocol/wire-types.js';
 import type { Bus, BusEvent } from '../../store/bus.js';
-import { despiteOutage } from '../../store/retries.js';
+import { despiteOutage, waitOutOutage } from '../../store/retries.js';
 import { randomId } from '../../utils/digest.js';
 import type { JsonObject } from '../../utils/json.js';
 import { recover } from '../../utils/maybe-promise.js';
@@ -74,15 +74,23 @@ export class ContinuationRelay {
 
   async resume(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
     const isHere = ticket.owner === this.bus.instanceId;
-    // Changes nothing, so an outage here is a 503 that leaves the round to be sent again.
-    if (!isHere && this.bus.isShared && !(await this.checked.sendTo(ticket.owner, { id: '' })))
-      throw ownerLost();
+    if (!isHere && this.bus.isShared) await this.reach(ticket.owner, round);
     (round.client as ClientRequest).hasRun = true;
     if (isHere) return this.continuations.resume(ticket, round, responses);
     if (this.bus.isShared) return this.forward(ticket, round, responses);
     throw invalidParams(
       "This call is suspended on another instance, or that instance has restarted. A tool that runs once needs sticky routing or a shared store; any other needs mrtrMode: 'replay'.",
     );
+  }
+
+  /**
+   * Changes nothing, so a long outage here is a 503 that leaves the round to be sent again. Few clients do that, and
+   * their calls would stay suspended and fill `maxContinuations`, so a short outage is waited out.
+   */
+  private async reach(owner: string, round: Call): Promise<void> {
+    const isListening = await waitOutOutage(() => this.checked.sendTo(owner, { id: '' }));
+    if (round.abortReason) throw round.abortReason;
+    if (!isListening) throw ownerLost();
   }
 
   private async forward(ticket: ContinuationTicket, round: Call, responses: JsonObject): Promise<Outcome> {
