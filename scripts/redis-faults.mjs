@@ -12,10 +12,12 @@ import { events, read, resume, session, stateless } from '../.build/test/support
 const RECOVERY = 10_000;
 const ANSWER = { action: 'accept', content: { word: 'yes' } };
 
-/** Passes connections on, until `dropSilently` makes the open ones swallow everything. */
+/** Passes connections on, until `dropSilently` makes the open ones swallow everything, or `refuseFor` ends them. */
 async function startRelay(target) {
   const pairs = [];
+  let isRefusing = false;
   const server = createServer((near) => {
+    if (isRefusing) return near.destroy();
     const far = connect(target, '127.0.0.1');
     for (const [from, to] of [
       [near, far],
@@ -28,6 +30,12 @@ async function startRelay(target) {
   return {
     port: server.address().port,
     dropSilently: () => pairs.splice(0).forEach((socket) => socket.unpipe().resume()),
+    async refuseFor(duration) {
+      isRefusing = true;
+      for (const socket of pairs.splice(0)) socket.destroy();
+      await sleep(duration);
+      isRefusing = false;
+    },
   };
 }
 
@@ -97,6 +105,8 @@ export async function checkRedisFaults() {
   const faults = {
     'connections dropped silently': () => relay.dropSilently(),
     'a stall of 3 s': () => (primary.signal('SIGSTOP'), sleep(3000).then(() => primary.signal('SIGCONT'))),
+    // Longer than a request waits for Redis, so that every kind gets 503.
+    'connections refused for 15 s': () => relay.refuseFor(15_000),
     'all keys lost': () => admin.flushall(),
     'the primary frozen': async () => {
       primary.signal('SIGSTOP');
