@@ -1,6 +1,10 @@
 import { FairCap, type Headroom } from './fair-cap.js';
 
-const MEMORY_HEADROOM: Headroom = { large: 3 / 4, small: 7 / 8, smallWeight: 64 * 1024 };
+const MEMORY_HEADROOM: Headroom = {
+  large: { heaviest: 3 / 4, others: 7 / 8 },
+  small: { heaviest: 15 / 16, others: 1 },
+  smallWeight: 64 * 1024,
+};
 /** What a parsed value takes at most, as an empty object does. */
 const VALUE_BYTES = 64;
 /** A request, its response and its call. */

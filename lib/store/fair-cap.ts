@@ -45,14 +45,21 @@ export class AccountWeights {
   }
 }
 
-/** The heaviest account stops short of the limit, and a little later for a small share, so that it can still cancel or answer. */
+/** How full, as a part of the limit, the heaviest account and the others may make a cap. */
+interface Ceilings {
+  readonly heaviest: number;
+  readonly others: number;
+}
+
+/** Large shares stop first, so that even the heaviest account can still cancel or answer. */
 export interface Headroom {
-  readonly large: number;
-  readonly small: number;
+  readonly large: Ceilings;
+  readonly small: Ceilings;
   readonly smallWeight: number;
 }
 
-const NO_HEADROOM: Headroom = { large: 1, small: 1, smallWeight: 0 };
+const WHOLE: Ceilings = { heaviest: 1, others: 1 };
+const NO_HEADROOM: Headroom = { large: WHOLE, small: WHOLE, smallWeight: 0 };
 
 class Share implements McpShare {
   weight = 0;
@@ -109,9 +116,9 @@ export class FairCap implements McpCap {
   makeRoom(growing: Share, weight: number): boolean {
     const { limit, headroom } = this;
     const growth = weight - growing.weight;
-    const free = limit * (weight <= headroom.smallWeight ? headroom.small : headroom.large);
-    if (limit <= 0 || this.used + growth <= free) return true;
-    const victims = this.victimsFor(growing, growth);
+    const ceilings = weight <= headroom.smallWeight ? headroom.small : headroom.large;
+    if (limit <= 0 || this.used + growth <= limit * ceilings.heaviest) return true;
+    const victims = this.victimsFor(growing, growth, limit * ceilings.others);
     if (!victims) this.report('refused');
     for (const victim of victims ?? []) {
       victim.release();
@@ -122,7 +129,7 @@ export class FairCap implements McpCap {
   }
 
   /** `undefined` if no account is heavier than this one would be, or can give up enough and still be so. */
-  private victimsFor({ account }: Share, growth: number): Share[] | undefined {
+  private victimsFor({ account }: Share, growth: number, ceiling: number): Share[] | undefined {
     const shares = this.shares.values();
     const weights = new AccountWeights();
     weights.add(account, growth);
@@ -133,7 +140,7 @@ export class FairCap implements McpCap {
     );
     if (heaviest === account) return undefined;
     const victims: Share[] = [];
-    let excess = this.used + growth - this.limit;
+    let excess = this.used + growth - ceiling;
     const held = excess > 0 ? shares.filter((share) => share.account === heaviest) : [];
     for (const share of held.toSorted((a, b) => b.weight - a.weight || a.order - b.order)) {
       if (excess <= 0 || weights.compare(heaviest, account) <= 0) break;
