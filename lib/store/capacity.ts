@@ -4,6 +4,7 @@ const MEMORY_HEADROOM: Headroom = {
   large: { heaviest: 3 / 4, others: 7 / 8 },
   small: { heaviest: 15 / 16, others: 1 },
   smallWeight: 64 * 1024,
+  tolerance: 1 / 256,
 };
 /** What a parsed value takes at most, as an empty object does. */
 const VALUE_BYTES = 64;

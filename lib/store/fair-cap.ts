@@ -31,7 +31,11 @@ export class AccountWeights {
   private readonly weights = new Map<string, number>();
 
   add(account: string, weight: number): void {
-    for (const key of [groupOf(account), account]) this.weights.set(key, this.of(key) + weight);
+    for (const key of [groupOf(account), account]) {
+      const sum = this.of(key) + weight;
+      if (sum === 0) this.weights.delete(key);
+      else this.weights.set(key, sum);
+    }
   }
 
   /** Positive if the first is the heavier. */
@@ -56,10 +60,19 @@ export interface Headroom {
   readonly large: Ceilings;
   readonly small: Ceilings;
   readonly smallWeight: number;
+  /** Weighing reads every share, so it is done again only when this part of the limit has changed hands. */
+  readonly tolerance: number;
 }
 
 const WHOLE: Ceilings = { heaviest: 1, others: 1 };
-const NO_HEADROOM: Headroom = { large: WHOLE, small: WHOLE, smallWeight: 0 };
+const NO_HEADROOM: Headroom = { large: WHOLE, small: WHOLE, smallWeight: 0, tolerance: 0 };
+
+interface Weighing {
+  readonly weights: AccountWeights;
+  readonly heaviest: string;
+  /** How much may still change before it is out of date. */
+  slack: number;
+}
 
 class Share implements McpShare {
   weight = 0;
@@ -80,7 +93,7 @@ class Share implements McpShare {
 
   resize(weight: number): boolean {
     if (!this.leave || (weight > this.weight && !this.cap.makeRoom(this, weight))) return false;
-    this.cap.used += weight - this.weight;
+    this.cap.add(weight - this.weight);
     this.weight = weight;
     return true;
   }
@@ -97,6 +110,7 @@ export class FairCap implements McpCap {
   readonly shares: ActiveSet<Share> = new ActiveSet();
   readonly counts: Record<'refused' | 'evicted', number> = { refused: 0, evicted: 0 };
   private taken = 0;
+  private weighing: Weighing | undefined = undefined;
 
   /** A limit of zero or less means unlimited. */
   constructor(
@@ -111,6 +125,11 @@ export class FairCap implements McpCap {
 
   report(action: 'refused' | 'evicted'): void {
     this.counts[action]++;
+  }
+
+  add(change: number): void {
+    this.used += change;
+    if (this.weighing && (this.weighing.slack -= Math.abs(change)) < 0) this.weighing = undefined;
   }
 
   makeRoom(growing: Share, weight: number): boolean {
@@ -130,24 +149,36 @@ export class FairCap implements McpCap {
 
   /** `undefined` if no account is heavier than this one would be, or can give up enough and still be so. */
   private victimsFor({ account }: Share, growth: number, ceiling: number): Share[] | undefined {
-    const shares = this.shares.values();
-    const weights = new AccountWeights();
+    const { weights, heaviest } = (this.weighing ??= this.weigh(account));
     weights.add(account, growth);
-    for (const share of shares) weights.add(share.account, share.weight);
-    const heaviest = shares.reduce(
-      (most, share) => (weights.compare(share.account, most) > 0 ? share.account : most),
-      account,
-    );
-    if (heaviest === account) return undefined;
-    const victims: Share[] = [];
+    const isLighter = weights.compare(heaviest, account) > 0;
     let excess = this.used + growth - ceiling;
-    const held = excess > 0 ? shares.filter((share) => share.account === heaviest) : [];
+    if (!isLighter || excess <= 0) {
+      weights.add(account, -growth);
+      return isLighter ? [] : undefined;
+    }
+    this.weighing = undefined;
+    const victims: Share[] = [];
+    // A little more than is needed, or each next small growth would weigh again.
+    const spare = this.limit * this.headroom.tolerance;
+    const held = this.shares.values().filter((share) => share.account === heaviest);
     for (const share of held.toSorted((a, b) => b.weight - a.weight || a.order - b.order)) {
-      if (excess <= 0 || weights.compare(heaviest, account) <= 0) break;
+      if (excess <= -spare || weights.compare(heaviest, account) <= 0) break;
       victims.push(share);
       excess -= share.weight;
       weights.add(heaviest, -share.weight);
     }
     return excess > 0 ? undefined : victims;
+  }
+
+  private weigh(asker: string): Weighing {
+    const shares = this.shares.values();
+    const weights = new AccountWeights();
+    for (const share of shares) weights.add(share.account, share.weight);
+    const heaviest = shares.reduce(
+      (most, share) => (weights.compare(share.account, most) > 0 ? share.account : most),
+      asker,
+    );
+    return { weights, heaviest, slack: this.limit * this.headroom.tolerance };
   }
 }
